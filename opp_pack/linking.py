@@ -8,9 +8,9 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 
-from opp_pack.engine.entries import Entry
-from opp_pack.engine.errors import PackError
-from opp_pack.engine.package import ELF_MAGIC, ELF_NPU
+from opp_pack.engine.archive.package import ELF_MAGIC, ELF_NPU
+from opp_pack.engine.model.entries import Entry
+from opp_pack.engine.model.errors import PackError
 
 _LINKED_TYPES = (2, 3)  # ET_EXEC, ET_DYN
 
@@ -34,9 +34,7 @@ def read_linking(entry: Entry) -> Linking:
             segments = [part for part in ELFFile(file).iter_segments() if isinstance(part, DynamicSegment)]
             tags = [vars(tag) for segment in segments for tag in segment.iter_tags()]
         except (ELFError, ValueError, OverflowError, OSError, AssertionError) as error:
-            raise PackError(
-                f"{entry.path} is a damaged ELF file: {error}", where=entry.scope.origin
-            ) from error
+            raise PackError(f"{entry.path} is a damaged ELF file: {error}", where=entry.scope.origin) from error
     needed = tuple(dict.fromkeys(tag["needed"] for tag in tags if "needed" in tag))
     texts = {key: tag[key] for tag in tags for key in ("soname", "runpath", "rpath") if key in tag}
     return Linking(needed=needed, **texts)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from opp_pack.engine.errors import printable
+from opp_pack.engine.model.errors import printable
 
 # An underscore within a word is no markup, and most names have one.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")

@@ -1,10 +1,9 @@
 """Renders the templates in templates/."""
 
 from functools import cache
-from typing import TYPE_CHECKING
+lazy import shlex
 
-if TYPE_CHECKING:
-    import jinja2
+lazy import jinja2
 
 
 def render(template: str, **values: object) -> str:
@@ -12,13 +11,9 @@ def render(template: str, **values: object) -> str:
 
 
 @cache
-def _environment() -> "jinja2.Environment":
-    import shlex
-
-    import jinja2  # slow to load, and many commands render nothing
-
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("opp_pack.templates", "."),
+        loader=jinja2.PackageLoader("opp_pack"),
         undefined=jinja2.StrictUndefined,
         autoescape=jinja2.select_autoescape(["xml.j2", "xsd.j2"]),
         auto_reload=False,

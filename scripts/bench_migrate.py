@@ -36,9 +36,9 @@ def operator(number: int) -> dict[str, object]:
     }
 
 
-def cpu_seconds(folder: Path, *arguments: str) -> float:
+def cpu_seconds(directory: Path, *arguments: str) -> float:
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    subprocess.run([sys.executable, *arguments], cwd=folder, check=True, capture_output=True)
+    subprocess.run([sys.executable, *arguments], cwd=directory, check=True, capture_output=True)
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
@@ -54,13 +54,11 @@ def main() -> int:
     }
     migrate = ("-m", "opp_pack", "ops", "migrate", "old.json", "--patches", "2.yaml", "--out", "new.json")
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        size = (folder / "old.json").write_text(json.dumps(program, separators=(",", ":")))
-        (folder / "2.yaml").write_text(PATCH)
+        directory = Path(scratch)
+        size = (directory / "old.json").write_text(json.dumps(program, separators=(",", ":")))
+        (directory / "2.yaml").write_text(PATCH)
         commands = [("-c", code, "old.json", "copy.json") for code in (LOAD_AND_DUMP, WITHOUT_COLLECTOR)]
-        rounds = [
-            [cpu_seconds(folder, *each) for each in (migrate, *commands)] for _ in range(options.rounds)
-        ]
+        rounds = [[cpu_seconds(directory, *each) for each in (migrate, *commands)] for _ in range(options.rounds)]
     ours, plain, tuned = map(statistics.median, zip(*rounds, strict=True))
     print(f"migrate {size / 1e6:.0f} MB: {ours:.2f} s")
     print(f"json load and dump: {plain:.2f} s, ratio {ours / plain:.2f}")

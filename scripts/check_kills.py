@@ -47,14 +47,12 @@ def main() -> int:
             upgrade = install(options.new)
             time.sleep(chance.uniform(0.3, 1) * seconds)  # before that, Python is still starting
             with suppress(ProcessLookupError):
-                chance.choice([os.kill, os.killpg])(
-                    upgrade.pid, signal.SIGKILL
-                )  # with or without its workers
+                chance.choice([os.kill, os.killpg])(upgrade.pid, signal.SIGKILL)  # with or without its workers
             if upgrade.wait() != -signal.SIGKILL:
                 continue
             journal = (prefix / ".opp-pack/journal.json").exists()
-            sound = start("status").wait() == 0 and start("verify").wait() == 0
-            tree = next((name for name in trees if sound and trees[name] == snapshot(prefix)), "BROKEN")
+            validate_paths = start("status").wait() == 0 and start("verify").wait() == 0
+            tree = next((name for name in trees if validate_paths and trees[name] == snapshot(prefix)), "BROKEN")
             found[f"{tree}{', killed with a journal' if journal else ''}"] += 1
     for outcome, number in sorted(found.items()):
         print(number, outcome)

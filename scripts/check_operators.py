@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the real `opp-pack ops` on a folder of cases recorded from Paddle, and compares the results."""
+"""Runs the real `opp-pack ops` on a directory of cases recorded from Paddle, and compares the results."""
 
 import argparse
 import json

@@ -34,15 +34,15 @@ def files(arch: str, version: str) -> dict[str, bytes | str]:
             f"REG_OP({name})\n{ports}  .OP_END_FACTORY_REG({name})\n" for name in OPERATORS
         ),
         f"tbe/config/{CHIP}/aic-{CHIP}-ops-info-example.json": json.dumps(
-            {name: {**interface, "opFile": {"value": folder}} for name, folder in OPERATORS.items()}, indent=2
+            {name: {**interface, "opFile": {"value": directory}} for name, directory in OPERATORS.items()}, indent=2
         ),
         **{f"lib/{name}": elf(MACHINES[arch], 3, name) for name in LIBRARIES},
     }
-    for name, folder in OPERATORS.items():
+    for name, directory in OPERATORS.items():
         kernel = f"{name}_float16"
         description = {"binFileName": kernel, "binFileSuffix": ".o", "kernelName": kernel}
-        tree[f"tbe/kernel/{CHIP}/{folder}/{kernel}.o"] = elf(NPU, 2, kernel)
-        tree[f"tbe/kernel/{CHIP}/{folder}/{kernel}.json"] = json.dumps(description, indent=2)
+        tree[f"tbe/kernel/{CHIP}/{directory}/{kernel}.o"] = elf(NPU, 2, kernel)
+        tree[f"tbe/kernel/{CHIP}/{directory}/{kernel}.json"] = json.dumps(description, indent=2)
     return tree
 
 
@@ -51,7 +51,7 @@ def main() -> None:
     parser.add_argument("--arch", choices=MACHINES, action="append", help="default: both")
     parser.add_argument("--version", default="1.0.0")
     default = Path(__file__).resolve().parent.parent / "build" / "stage"
-    parser.add_argument("--out", type=Path, default=default, help="gets a folder for each architecture")
+    parser.add_argument("--out", type=Path, default=default, help="gets a directory for each architecture")
     options = parser.parse_args()
     for arch in options.arch or MACHINES:
         for name, content in files(arch, options.version).items():

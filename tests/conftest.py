@@ -18,7 +18,7 @@ def cli(tmp_path):
     """Run the real command in `tmp_path`, and require its exit status."""
 
     def run(*words, status=0, cwd=tmp_path, env=None, **options):
-        # Should a test forget --prefix, the default must still be a scratch folder.
+        # Should a test forget --prefix, the default must still be a scratch directory.
         scratch = {"ASCEND_HOME_PATH": str(tmp_path / "default-prefix")}
         done = subprocess.run(
             [sys.executable, "-m", "opp_pack", *map(str, words)],

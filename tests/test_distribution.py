@@ -19,18 +19,18 @@ def run(*command, **options):
 @pytest.fixture(scope="module")
 def sources(tmp_path_factory):
     """A repository of the files as they are now, committed or not."""
-    folder = tmp_path_factory.mktemp("sources")
+    directory = tmp_path_factory.mktemp("sources")
     for name in run(tool("git"), "ls-files", "-coz", "--exclude-standard", cwd=REPOSITORY).split("\0")[:-1]:
         if (REPOSITORY / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(REPOSITORY / name, folder / name)
+            (directory / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(REPOSITORY / name, directory / name)
     for words in (
         ["init"],
         ["add", "."],
         ["-c", "user.name=test", "-c", "user.email=", "commit", "-m", "all"],
     ):
-        run("git", *words, cwd=folder)
-    return folder
+        run("git", *words, cwd=directory)
+    return directory
 
 
 def test_a_wheel_from_the_git_url_is_whole_and_does_what_the_checkout_does(sources, tmp_path, cli):

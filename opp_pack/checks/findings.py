@@ -3,45 +3,51 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from typing import Self
 
-from opp_pack.engine.errors import PackError, did_you_mean
+from opp_pack.engine.model.errors import PackError, did_you_mean
+from opp_pack.project import Project
 
 ERROR, WARNING = "error", "warning"
 
 # Projects write these names into opp-pack.toml, so they never change.
-RULES = {
-    "invalid-manifest": ERROR,
-    "unknown-element": ERROR,
-    "unknown-attribute": ERROR,
-    "misplaced-switch": ERROR,
-    "unknown-value": WARNING,
-    "block-name": WARNING,
-    "literal-arch": WARNING,
-    "odd-dst-path": WARNING,
-    "absolute-path": WARNING,
-    "conflicting-modes": WARNING,
-    "setuid-mode": WARNING,
-    "world-writable": ERROR,
-    "closed-folder": ERROR,
-    "missing-file": ERROR,
-    "optional-nearby": WARNING,
-    "unshipped-file": WARNING,
-    "dangling-link": WARNING,
-    "escaping-link": ERROR,
-    "case-clash": WARNING,
-    "unreadable-file": WARNING,
-    "wrong-architecture": ERROR,
-    "unsafe-runpath": ERROR,
-    "build-runpath": ERROR,
-    "absolute-runpath": WARNING,
-    "kernel-without-binary": ERROR,
-    "operator-without-kernel": ERROR,
-    "wrong-chip": ERROR,
-}
+RULES = frozendict(
+    {
+        "invalid-manifest": ERROR,
+        "unknown-element": ERROR,
+        "unknown-attribute": ERROR,
+        "misplaced-switch": ERROR,
+        "unknown-value": WARNING,
+        "block-name": WARNING,
+        "literal-arch": WARNING,
+        "odd-dst-path": WARNING,
+        "absolute-path": WARNING,
+        "conflicting-modes": WARNING,
+        "setuid-mode": WARNING,
+        "world-writable": ERROR,
+        "closed-folder": ERROR,
+        "missing-file": ERROR,
+        "optional-nearby": WARNING,
+        "unshipped-file": WARNING,
+        "dangling-link": WARNING,
+        "escaping-link": ERROR,
+        "case-clash": WARNING,
+        "unreadable-file": WARNING,
+        "wrong-architecture": ERROR,
+        "unsafe-runpath": ERROR,
+        "build-runpath": ERROR,
+        "absolute-runpath": WARNING,
+        "kernel-without-binary": ERROR,
+        "operator-without-kernel": ERROR,
+        "wrong-chip": ERROR,
+    }
+)
 
 
 @dataclass(frozen=True)
 class Finding:
+    """What a rule reports."""
+
     rule: str
     where: str  # a file, or `file:line`
     message: str
@@ -50,14 +56,38 @@ class Finding:
     details: tuple[str, ...] = ()
 
     @property
-    def severity(self) -> str:
-        return RULES[self.rule]
-
-    @property
     def place(self) -> tuple[str, int]:
         """The file and the line, which is 0 for the file as a whole."""
         file, _, line = self.where.rpartition(":")
         return (file, int(line)) if file and line.isdecimal() else (self.where, 0)
+
+
+@dataclass(frozen=True)
+class LintFinding:
+    """A finding as users get it."""
+
+    rule: str
+    severity: str
+    file: str
+    line: int | None  # None for the file as a whole
+    path: str | None
+    message: str
+    details: tuple[str, ...]
+    fix: str
+
+    @classmethod
+    def of(cls, finding: Finding) -> Self:
+        (file, line), rule = finding.place, finding.rule
+        return cls(
+            rule, RULES[rule], file, line or None, finding.path or None, finding.message, finding.details, finding.fix
+        )
+
+
+@dataclass(frozen=True)
+class LintResult:
+    ok: bool  # no error; with `strict`, no finding at all
+    summary: str
+    findings: tuple[LintFinding, ...]
 
 
 @dataclass(frozen=True)
@@ -86,6 +116,10 @@ def parse_exemptions(texts: Iterable[str], where: str = "") -> list[Exemption]:
             raise PackError(f'"{text}" has no pattern after its colon', where=where)
         exemptions.append(Exemption(rule, pattern.rstrip("/") or "*"))
     return exemptions
+
+
+def exemptions_of(project: Project) -> list[Exemption]:
+    return parse_exemptions(project.texts("lint.ignore"), project.file)
 
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:

@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 
 from opp_pack import __version__
-from opp_pack.engine.process import run_command
+from opp_pack.engine.standalone.console import run_command
 
-# name: (module in this package, summary). The module's `command` is a function, or a Typer with subcommands.
+# name: (module in `commands`, summary). The module's `command` is a function, or a Typer with subcommands.
 COMMANDS = {
     "init": ("init", "Write a manifest and opp-pack.toml for a staging tree."),
     "lint": ("lint", "Find mistakes in a manifest and its staging tree."),
@@ -23,7 +23,7 @@ COMMANDS = {
     "prune": ("prune", "Free the files that are kept for a rollback."),
     "verify": ("verify", "Check installed packages, or a package file."),
     "status": ("status", "Show the installed packages, or who owns a path."),
-    "cmake-dir": ("cmake_dir", "Print the folder of the CMake module."),
+    "cmake-dir": ("cmake_dir", "Print the directory of the CMake module."),
     "diff": ("diff", "Compare two packages, or a package and a prefix."),
     "schema": ("schema", "Print the XML Schema of manifests, for editors."),
     "ops": ("ops", "List, compare and check operators, and migrate saved programs."),
@@ -52,7 +52,7 @@ def application(wanted: Container[str]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for name, (module, summary) in COMMANDS.items():
-        command = import_module(f"{__package__}.{module}").command if name in wanted else lambda: None
+        command = import_module(f"{__package__}.commands.{module}").command if name in wanted else lambda: None
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, short_help=summary)
         else:

@@ -1,12 +1,12 @@
 """The options that several commands share."""
 
-from enum import Enum
+from enum import StrEnum
 from typing import Annotated
 
 from typer import Argument, Option
 
 
-class InstallType(str, Enum):
+class InstallType(StrEnum):
     full = "full"
     run = "run"
     devel = "devel"
@@ -16,21 +16,15 @@ Source = Annotated[
     str | None,
     Argument(metavar="[SOURCE]", help="A manifest or a package. Default: the manifest in opp-pack.toml."),
 ]
-ManifestPath = Annotated[
-    str | None, Argument(metavar="[MANIFEST]", help="Default: the manifest in opp-pack.toml.")
-]
+ManifestPath = Annotated[str | None, Argument(metavar="[MANIFEST]", help="Default: the manifest in opp-pack.toml.")]
 Name = Annotated[str, Argument(metavar="NAME", help="An installed package, as `status` names it.")]
 
 Stage = Annotated[str | None, Option("--from", metavar="STAGE", help="The staging tree.")]
-Arch = Annotated[
-    str | None, Option("--arch", metavar="ARCH", help="aarch64 or x86_64. Default: this machine's.")
-]
+Arch = Annotated[str | None, Option("--arch", metavar="ARCH", help="aarch64 or x86_64. Default: this machine's.")]
 Version = Annotated[
     str | None, Option("--version", metavar="VERSION", help="Default: the one in the staged version.info.")
 ]
-ChipName = Annotated[
-    str | None, Option("--chip-name", metavar="CHIP", help="Overrides the manifest's chip_name.")
-]
+ChipName = Annotated[str | None, Option("--chip-name", metavar="CHIP", help="Overrides the manifest's chip_name.")]
 Timestamp = Annotated[
     str | None, Option("--timestamp", metavar="TAG", help="The build tag for $(TIMESTAMP). Default: 0.")
 ]
@@ -38,22 +32,18 @@ Timestamp = Annotated[
 Type = Annotated[InstallType | None, Option("--type", help="The part to install. Default: full.")]
 Chip = Annotated[str | None, Option("--chip", metavar="CHIP", help="Only the part for this chip.")]
 Feature = Annotated[str | None, Option("--feature", metavar="NAME", help="Only this feature.")]
-Owner = Annotated[
-    str | None, Option("--owner", metavar="USER:GROUP", help="Who gets the files. Default: you.")
-]
+Owner = Annotated[str | None, Option("--owner", metavar="USER:GROUP", help="Who gets the files. Default: you.")]
 ForAll = Annotated[
     bool | None,
-    Option(
-        "--for-all/--no-for-all", show_default=False, help="Give others the group's read and execute bits."
-    ),
+    Option("--for-all/--no-for-all", show_default=False, help="Give others the group's read and execute bits."),
 ]
 
 PrefixPath = Annotated[
     str | None,
     Option(
         "--prefix",
-        metavar="FOLDER",
-        help="The folder that has opp/. Default: from opp-pack.toml, else $ASCEND_HOME_PATH, else CANN's.",
+        metavar="DIRECTORY",
+        help="The directory that has opp/. Default: from opp-pack.toml, else $ASCEND_HOME_PATH, else CANN's.",
     ),
 ]
 Trust = Annotated[

@@ -4,21 +4,20 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
-from opp_pack.engine.feedback import Feedback
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
+from opp_pack.engine.model.feedback import OnProgress
 
 _QUIET_SECONDS = 0.3  # loading rich takes a good part of a short run
 
 
 @contextmanager
-def feedback() -> Iterator[Feedback]:
+def progress_bar() -> Iterator[OnProgress | None]:
     bar = _Bar()
     try:
-        yield Feedback(progress=bar.update) if sys.stderr.isatty() else Feedback()
+        yield bar.update if sys.stderr.isatty() else None
     finally:
         bar.hide()
 
@@ -34,19 +33,14 @@ class _Bar:
         elif time.monotonic() >= self._due:
             self._due = time.monotonic() + 0.1
             progress = self._progress or self._show()
-            progress.update(
-                progress.task_ids[0], description=activity, completed=done, total=total, refresh=True
-            )
+            progress.update(progress.task_ids[0], description=activity, completed=done, total=total, refresh=True)
 
     def hide(self) -> None:
         if self._progress:
             self._progress.stop()
             self._progress = None
 
-    def _show(self) -> "Progress":
-        from rich.console import Console
-        from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
-
+    def _show(self) -> Progress:
         columns = TextColumn("{task.description}"), BarColumn(), DownloadColumn()
         # No refresh thread: workers are forked while the bar shows.
         self._progress = Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False)

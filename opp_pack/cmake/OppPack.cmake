@@ -6,10 +6,10 @@ Adds a target that builds the project, stages it with ``cmake --install`` and pa
 
   opp_pack_add_package(<target> MANIFEST <file> [ALL]
                        [VERSION <version>] [ARCH <arch>] [FORMATS <format>...]
-                       [COMPONENT <component>] [OUTPUT_DIRECTORY <folder>] [OPTIONS <word>...])
+                       [COMPONENT <component>] [OUTPUT_DIRECTORY <directory>] [OPTIONS <word>...])
 
 ``VERSION`` defaults to the project's, ``ARCH`` to ``CMAKE_SYSTEM_PROCESSOR``, and ``OUTPUT_DIRECTORY`` to
-``dist`` in the current binary folder. ``OPTIONS`` go to ``opp-pack build`` as they are.
+``dist`` in the current binary directory. ``OPTIONS`` go to ``opp-pack build`` as they are.
 ``OPP_PACK_EXECUTABLE`` names the program.
 #]=======================================================================]
 

@@ -4,31 +4,31 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import Any, BinaryIO
 
-from opp_pack.engine import columns
-from opp_pack.engine.decompression import GZIP, ZSTD
-from opp_pack.engine.entries import FILE, Entry
-from opp_pack.engine.errors import PackError
-from opp_pack.engine.locator import Locator
-from opp_pack.engine.package import MOST_INDEX_BYTES
-from opp_pack.engine.paths import STATE_DIR
+from opp_pack.engine.archive.decompression import GZIP, ZSTD
+from opp_pack.engine.archive.locator import Locator
+from opp_pack.engine.archive.package import MAX_INDEX_BYTES
+from opp_pack.engine.model import columns
+from opp_pack.engine.model.entries import FILE, Entry
+from opp_pack.engine.model.errors import PackError
+from opp_pack.engine.model.paths import STATE_DIR
 
 from . import tar
 from .compression import compressor, skippable
 from .frames import write_members
-from .job import Job
+from .job import BuildJob
 
 _OWN = f"{STATE_DIR}/package"
 
 
-def write_tar_zst(file: BinaryIO, job: Job) -> None:
+def write_tar_zst(file: BinaryIO, job: BuildJob) -> None:
     file.write(skippable(ZSTD, write_archive(file, job, ZSTD).line()))
 
 
-def write_tar_gz(file: BinaryIO, job: Job) -> None:
+def write_tar_gz(file: BinaryIO, job: BuildJob) -> None:
     file.write(skippable(GZIP, write_archive(file, job, GZIP).line()))
 
 
-def write_archive(file: BinaryIO, job: Job, codec: str) -> Locator:
+def write_archive(file: BinaryIO, job: BuildJob, codec: str) -> Locator:
     """Write a whole tar stream at the file's position. The caller ends the file with the locator."""
     release, start = job.release, file.tell()
     # A file that loses its path in a full install may win it when only a part is chosen.
@@ -60,7 +60,7 @@ def write_archive(file: BinaryIO, job: Job, codec: str) -> Locator:
     )
     header = tar.header(Entry(f"{_OWN}/index.json", FILE, 0o440, size=len(index)), job.epoch)
     content = b"".join((header, index, tar.padding(len(index)), tar.END_OF_ARCHIVE))
-    if len(content) > MOST_INDEX_BYTES:
+    if len(content) > MAX_INDEX_BYTES:
         raise PackError("the package's index would be beyond the limit of 1 GiB")
     frame, position = compressor(codec)(memoryview(content)), file.tell()
     file.write(frame)

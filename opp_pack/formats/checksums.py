@@ -1,4 +1,4 @@
-"""Hashes a package while it is written, and keeps the SHA256SUMS of an output folder."""
+"""Hashes a package while it is written, and keeps the SHA256SUMS of an output directory."""
 
 import fcntl
 import io
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from hashlib import sha256
 from typing import Any, BinaryIO
 
-from opp_pack.engine.atomic import atomic_file
+from opp_pack.engine.system.atomic import atomic_file
 
 SUMS = "SHA256SUMS"
 _LINE = re.compile(r"[0-9a-fA-F]{64} [ *](.+)")
@@ -31,31 +31,27 @@ class HashingWriter(io.RawIOBase):
 
 
 @contextmanager
-def updating_sums(folder: str, digests: Mapping[str, str]) -> Iterator[set[str]]:
+def updating_sums(directory: str, digests: Mapping[str, str]) -> Iterator[set[str]]:
     """List these files once the block has put them in place. Yields the names whose content is new.
 
-    The lines of other files stay while those are there. Builds that share a folder take turns here.
+    The lines of other files stay while those are there. Builds that share a directory take turns here.
     """
-    path, lock = os.path.join(folder, SUMS), os.open(folder, os.O_RDONLY)
+    path, lock = os.path.join(directory, SUMS), os.open(directory, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
         old, new = _lines(path), {name: f"{digest}  {name}" for name, digest in digests.items()}
         with atomic_file(path) as file:
             yield {name for name, line in new.items() if line not in old}
             kept = [
-                line
-                for line in old
-                if _name(line) not in new and os.path.exists(os.path.join(folder, _name(line)))
+                line for line in old if _name(line) not in new and os.path.exists(os.path.join(directory, _name(line)))
             ]
-            file.write(
-                os.fsencode("".join(f"{line}\n" for line in sorted([*kept, *new.values()], key=_name)))
-            )
+            file.write(os.fsencode("".join(f"{line}\n" for line in sorted([*kept, *new.values()], key=_name))))
     finally:
         os.close(lock)
 
 
 def _name(line: str) -> str:
-    """The file that a line is about. For any other line the folder itself, so that it stays."""
+    """The file that a line is about. For any other line the directory itself, so that it stays."""
     match = _LINE.fullmatch(line)
     return os.path.normpath(match[1]) if match else ""
 

@@ -3,49 +3,35 @@
 import struct
 import zlib
 from collections.abc import Callable
+from compression.zstd import CompressionParameter, ZstdCompressor
+from functools import partial
 
-import zstandard
-
-from opp_pack.engine.decompression import ZSTD, Decompress
+from opp_pack.engine.archive.decompression import ZSTD
 
 # Neighbouring kernels resemble each other, so it is a window over the whole frame that makes packages small.
 # With that, the fastest level compresses as well as level 3 does with half the window.
 _LEVEL, _WINDOW_LOG, _HASH_LOG = 1, 25, 17
 _THREAD_JOB = 16 << 20
 
-Compress = Callable[[memoryview], bytes]
+type Compress = Callable[[memoryview], bytes]
 
 
 def compressor(codec: str) -> Compress:
-    return zstd_compressor().compress if codec == ZSTD else _gzip
+    """Turns each input into one frame. For one thread."""
+    return partial(zstd_compressor().compress, mode=ZstdCompressor.FLUSH_FRAME) if codec == ZSTD else _gzip
 
 
-def zstd_compressor(threads: int = 0) -> zstandard.ZstdCompressor:
+def zstd_compressor(threads: int = 0) -> ZstdCompressor:
     """The bytes are the same for any number of threads from 1 up."""
-    parameters = zstandard.ZstdCompressionParameters.from_level(
-        _LEVEL,
-        window_log=_WINDOW_LOG,
-        hash_log=_HASH_LOG,
-        write_content_size=True,
-        write_checksum=True,
-        threads=threads,
-        job_size=_THREAD_JOB,
-    )
-    return zstandard.ZstdCompressor(compression_params=parameters)
-
-
-def zstd_decompressor() -> Decompress:
-    decompress = zstandard.ZstdDecompressor().decompress
-
-    def unzstd(frame: bytes, size: int) -> bytes:
-        try:
-            if zstandard.frame_content_size(frame) != size:  # or a small frame could claim any memory
-                raise ValueError("a frame has the wrong size")
-            return decompress(frame)
-        except zstandard.ZstdError as error:
-            raise ValueError("a frame cannot be decompressed") from error
-
-    return unzstd
+    options: dict[int, int] = {
+        CompressionParameter.compression_level: _LEVEL,
+        CompressionParameter.window_log: _WINDOW_LOG,
+        CompressionParameter.hash_log: _HASH_LOG,
+        CompressionParameter.checksum_flag: True,
+    }
+    if threads:
+        options |= {CompressionParameter.nb_workers: threads, CompressionParameter.job_size: _THREAD_JOB}
+    return ZstdCompressor(options=options)
 
 
 def skippable(codec: str, data: bytes) -> bytes:

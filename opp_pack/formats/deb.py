@@ -9,27 +9,27 @@ from itertools import product
 from math import prod
 from typing import BinaryIO
 
-from opp_pack.engine.contents import generated
-from opp_pack.engine.decompression import GZIP, ZSTD
-from opp_pack.engine.entries import DIR, FILE, Entry
-from opp_pack.engine.errors import PackError
-from opp_pack.engine.paths import ancestors
-from opp_pack.engine.workers import usable_cores
+from opp_pack.engine.archive.contents import generated
+from opp_pack.engine.archive.decompression import GZIP, ZSTD
+from opp_pack.engine.model.entries import DIR, FILE, Entry
+from opp_pack.engine.model.errors import PackError
+from opp_pack.engine.model.paths import ancestors
+from opp_pack.engine.system.workers import usable_cores
 
 from . import tar
 from .compression import compressor, zstd_compressor
 from .frames import plain_members, write_members
-from .job import Job
+from .job import BuildJob
 from .relations import Dependency
 from .system import SystemPackage, system_package
 
 _ARCHITECTURES = {"aarch64": "arm64", "x86_64": "amd64"}
 _SIGNS = {"<": "<<", ">": ">>"}
-_MOST_CLAUSES = 256
-_MOST_MEMBER_BYTES = 10**10 - 1  # ar gives a size ten digits
+_MAX_CLAUSES = 256
+_MAX_MEMBER_BYTES = 10**10 - 1  # ar gives a size ten digits
 
 
-def write_deb(file: BinaryIO, job: Job) -> None:
+def write_deb(file: BinaryIO, job: BuildJob) -> None:
     package = system_package(job)
     file.write(b"!<arch>\n")
     with tempfile.TemporaryFile() as member:  # ar states a member's size before its content
@@ -38,14 +38,14 @@ def write_deb(file: BinaryIO, job: Job) -> None:
         _write_gzip(member, _control_members(package, job), job)
         _move(member, file, "control.tar.gz", job.epoch)
         write, name = (_write_zstd, "data.tar.zst") if job.codec == ZSTD else (_write_gzip, "data.tar.gz")
-        write(member, _data_members(package), _screening_below(package.prefix, job))
+        write(member, _data_members(package), _checking_below(package.prefix, job))
         _move(member, file, name, job.epoch)
 
 
 def _move(member: BinaryIO, archive: BinaryIO, name: str, epoch: int) -> None:
     """Add what `member` holds to the ar archive, and empty it."""
     size = member.tell()
-    if size > _MOST_MEMBER_BYTES:
+    if size > _MAX_MEMBER_BYTES:
         raise PackError("this is beyond the 10 GB that a deb can hold, compressed")
     archive.write(f"{name:<16}{epoch:<12}{0:<6}{0:<6}{100644:<8}{size:<10}`\n".encode())
     member.seek(0)
@@ -55,14 +55,14 @@ def _move(member: BinaryIO, archive: BinaryIO, name: str, epoch: int) -> None:
     member.truncate()
 
 
-def _write_gzip(file: BinaryIO, members: Sequence[Entry], job: Job) -> None:
+def _write_gzip(file: BinaryIO, members: Sequence[Entry], job: BuildJob) -> None:
     write_members(file, members, GZIP, job)
     file.write(compressor(GZIP)(memoryview(tar.END_OF_ARCHIVE)))
 
 
-def _write_zstd(file: BinaryIO, members: Sequence[Entry], job: Job) -> None:
+def _write_zstd(file: BinaryIO, members: Sequence[Entry], job: BuildJob) -> None:
     """dpkg stops at the end of the first zstd frame. So there is one, and zstd's own threads share it."""
-    frame = zstd_compressor(job.workers or usable_cores()).compressobj()
+    frame = zstd_compressor(job.workers or usable_cores())
     done, total = 0, sum([entry.size for entry in members])
     for stretch in plain_members(members, job):
         file.write(frame.compress(stretch))
@@ -73,23 +73,23 @@ def _write_zstd(file: BinaryIO, members: Sequence[Entry], job: Job) -> None:
 
 def _data_members(package: SystemPackage) -> list[Entry]:
     root = "." + package.prefix
-    folders = reversed([root, *ancestors(root)]) if package.owns_prefix else ["."]
-    above = [Entry(path, DIR, 0o755) for path in folders]
+    directories = reversed([root, *ancestors(root)]) if package.owns_prefix else ["."]
+    above = [Entry(path, DIR, 0o755) for path in directories]
     return above + [Entry._make((f"{root}/{entry.path}", *entry[1:])) for entry in package.entries]
 
 
-def _screening_below(prefix: str, job: Job) -> Job:
-    """The screen judges a file by its path, of which the prefix is no part."""
-    screen, cut = job.release.screen, len(f".{prefix}/")
+def _checking_below(prefix: str, job: BuildJob) -> BuildJob:
+    """The ELF check judges a file by its path, of which the prefix is no part."""
+    check_elf, cut = job.release.check_elf, len(f".{prefix}/")
 
-    def screen_member(member: Entry, start: memoryview) -> None:
-        if screen:
-            screen(member._replace(path=member.path[cut:]), start)
+    def check_member(member: Entry, start: memoryview) -> None:
+        if check_elf:
+            check_elf(member._replace(path=member.path[cut:]), start)
 
-    return replace(job, release=job.release._replace(screen=screen_member))
+    return replace(job, release=job.release._replace(check_elf=check_member))
 
 
-def _control_members(package: SystemPackage, job: Job) -> list[Entry]:
+def _control_members(package: SystemPackage, job: BuildJob) -> list[Entry]:
     """There is no md5sums: dpkg makes that list while it unpacks, and it would double the time of a build."""
     texts = {"control": _control(package, job), "conffiles": _conffiles(package)}
     scripts = ["preinst", "postinst", "prerm", "postrm"]
@@ -101,12 +101,12 @@ def _control_members(package: SystemPackage, job: Job) -> list[Entry]:
     ]
 
 
-def _control(package: SystemPackage, job: Job) -> str:
+def _control(package: SystemPackage, job: BuildJob) -> str:
     fields = {
         "Package": package.name,
         "Version": package.version,
         "Architecture": _ARCHITECTURES[package.identity.arch],
-        "Maintainer": job.labels.maintainer.strip() or "unknown",
+        "Maintainer": job.metadata.maintainer.strip() or "unknown",
         "Installed-Size": str(sum([-(-entry.size // 1024) or 1 for entry in package.entries])),
         "Depends": ", ".join(clause for dependency in package.depends for clause in _clauses(dependency)),
         "Provides": ", ".join(f"{name} (= {package.version})" for name in package.provides),
@@ -120,7 +120,7 @@ def _control(package: SystemPackage, job: Job) -> str:
 def _clauses(dependency: Dependency) -> Iterable[str]:
     """Depends is an "and" of "or"s and a requirement is the reverse, so the ranges are multiplied out."""
     name, ranges = dependency
-    if prod(map(len, ranges)) > _MOST_CLAUSES:
+    if prod(map(len, ranges)) > _MAX_CLAUSES:
         raise PackError(f"the requirement of {name} has too many alternatives for a deb", "Write a range.")
     for bounds in product(*ranges):
         yield " | ".join(f"{name} ({_SIGNS.get(sign, sign)} {version})" for sign, version in bounds) or name

@@ -5,23 +5,24 @@ Where the cuts fall depends on the entries alone, so the bytes do not depend on 
 
 import mmap
 import os
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import BinaryIO, NamedTuple
 
-from opp_pack.engine.contents import changed_meanwhile
-from opp_pack.engine.decompression import ZSTD
-from opp_pack.engine.entries import FILE, Entry
-from opp_pack.engine.errors import PackError
-from opp_pack.engine.package import ELF_MAGIC, TAR_BLOCK
-from opp_pack.engine.tree import stamp
-from opp_pack.engine.workers import parallel
+from opp_pack.engine.archive.contents import changed_while_reading
+from opp_pack.engine.archive.decompression import ZSTD
+from opp_pack.engine.archive.package import ELF_MAGIC, TAR_BLOCK
+from opp_pack.engine.model.entries import FILE, Entry
+from opp_pack.engine.model.errors import PackError
+from opp_pack.engine.system.tree import stamp
+from opp_pack.engine.system.workers import parallel
 
 from . import tar
 from .compression import compressor
-from .job import Job
+from .job import BuildJob
 
 FRAME = 28 << 20  # malloc reuses blocks below 32 MiB, and maps larger ones afresh each time
 _SMALLEST_FRAME, _FEWEST_FRAMES = 4 << 20, 8  # so that a small package keeps several cores busy too
@@ -59,7 +60,7 @@ class _Packed(NamedTuple):
     digests: list[str]
 
 
-def write_members(file: BinaryIO, entries: Sequence[Entry], codec: str, job: Job) -> Stream:
+def write_members(file: BinaryIO, entries: Sequence[Entry], codec: str, job: BuildJob) -> Stream:
     """Write the members, but not the end of the archive."""
     packer, stream = _Packer(codec, job), Stream()
     tasks = list(_tasks(entries))
@@ -78,7 +79,7 @@ def write_members(file: BinaryIO, entries: Sequence[Entry], codec: str, job: Job
     return stream
 
 
-def plain_members(entries: Sequence[Entry], job: Job) -> Iterator[memoryview]:
+def plain_members(entries: Sequence[Entry], job: BuildJob) -> Iterator[memoryview]:
     """The members without compression or digests. Each stretch is good until the next is asked for."""
     packer = _Packer(ZSTD, job, hashed=False)
     with unchanged([entry for entry in entries if entry.size > FRAME]):
@@ -92,7 +93,7 @@ def unchanged(entries: Sequence[Entry]) -> Iterator[None]:
     yield
     for entry, before in zip(entries, stamps, strict=True):
         if _stamp(entry) != before:
-            raise changed_meanwhile(entry)
+            raise changed_while_reading(entry)
 
 
 def _tasks(entries: Sequence[Entry]) -> Iterator[_Members | _Piece]:
@@ -127,10 +128,12 @@ def _stamp(entry: Entry) -> int:
     return stamp(os.stat(entry.source)) if isinstance(entry.source, str) else 0
 
 
-class _Packer:
-    def __init__(self, codec: str, job: Job, hashed: bool = True) -> None:
+class _Packer(threading.local):
+    """Each worker has a buffer and a compressor of its own."""
+
+    def __init__(self, codec: str, job: BuildJob, hashed: bool = True) -> None:
         self._compress, self._hashed = compressor(codec), hashed
-        self._screen, self._epoch = job.release.screen, job.epoch
+        self._check_elf, self._epoch = job.release.check_elf, job.epoch
         # Room for the longest names. A page costs memory only once it is touched.
         self._buffer = memoryview(mmap.mmap(-1, 8 * FRAME, flags=mmap.MAP_PRIVATE))
 
@@ -139,9 +142,7 @@ class _Packer:
         return _Packed(self._compress(content), len(content), offsets, digests)
 
     def fill(self, task: _Members | _Piece) -> tuple[memoryview, list[int], list[str]]:
-        size, offsets, digests = (
-            self._members(task.entries) if isinstance(task, _Members) else self._piece(*task)
-        )
+        size, offsets, digests = self._members(task.entries) if isinstance(task, _Members) else self._piece(*task)
         return self._buffer[:size], offsets, digests
 
     def _members(self, entries: Sequence[Entry]) -> tuple[int, list[int], list[str]]:
@@ -182,14 +183,12 @@ class _Packer:
             try:
                 descriptor = os.open(source, os.O_RDONLY | os.O_NONBLOCK)
             except OSError as error:
-                raise PackError(
-                    f"{source} cannot be read: {error.strerror}", where=entry.scope.origin
-                ) from None
+                raise PackError(f"{source} cannot be read: {error.strerror}", where=entry.scope.origin) from None
             try:
                 last = start + length == entry.size  # then one byte more shows if the file has grown
                 if os.preadv(descriptor, [buffer[offset : offset + length + last]], start) != length:
-                    raise changed_meanwhile(entry)
+                    raise changed_while_reading(entry)
             finally:
                 os.close(descriptor)
-        if self._screen and not start and length >= 4 and buffer[offset : offset + 4] == ELF_MAGIC:
-            self._screen(entry, buffer[offset : offset + length])
+        if self._check_elf and not start and length >= 4 and buffer[offset : offset + 4] == ELF_MAGIC:
+            self._check_elf(entry, buffer[offset : offset + length])

@@ -4,18 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from opp_pack.engine.decompression import ZSTD
-from opp_pack.engine.entries import Entry, Identity
-from opp_pack.engine.feedback import Feedback
-from opp_pack.engine.package import Release
+from opp_pack.engine.archive.decompression import ZSTD
+from opp_pack.engine.archive.package import Release
+from opp_pack.engine.model.entries import Entry, Identity
+from opp_pack.engine.model.feedback import Feedback
 
 DEFAULT_EPOCH = 1_735_689_600  # 2025-01-01, for all times when SOURCE_DATE_EPOCH is not set
 
-# What is added to a package's file name for the files beside it.
-SIGNATURE_SUFFIX, SBOM_SUFFIX = ".sig", ".cdx.json"
 
-
-class Labels(NamedTuple):
+class PackageMetadata(NamedTuple):
     """What a deb or an rpm says about itself, and no manifest does."""
 
     summary: str = ""
@@ -24,15 +21,16 @@ class Labels(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Job:
+class BuildJob:
     release: Release
-    entries: Sequence[Entry]  # those of a full install, settled
+    entries: Sequence[Entry]  # those of a full install, with collisions resolved
     feedback: Feedback
     workers: int = 0  # 0: one for each usable core
     epoch: int = DEFAULT_EPOCH
     codec: str = ZSTD  # for a format whose name does not say
     prefix: str | None = None  # where a deb or an rpm installs; None for CANN's place
-    labels: Labels = field(default_factory=Labels)
+    metadata: PackageMetadata = field(default_factory=PackageMetadata)
+    absent: tuple[str, ...] = ()  # the optional files that are not staged
 
 
 def file_name(identity: Identity, suffix: str) -> str:

@@ -4,9 +4,9 @@ import re
 from typing import NamedTuple
 
 from opp_pack.engine.cann.requirements import Bound, parse_requirements
-from opp_pack.engine.cann.stock import plain_name
-from opp_pack.engine.errors import PackError
-from opp_pack.engine.versions import parse_version
+from opp_pack.engine.cann.stock import canonical_name
+from opp_pack.engine.model.errors import PackError
+from opp_pack.engine.model.versions import parse_version
 
 _RENAMED = {"runtime": "npu-runtime"}
 _KNOWN_PRERELEASES = ("alpha", "beta", "rc")  # whose order is that of the alphabet
@@ -20,7 +20,7 @@ class Dependency(NamedTuple):
 
 def package_name(name: str) -> str:
     """By Debian's rule, the stricter of the two, so that a package has one name in both formats."""
-    plain = plain_name(name).lower()
+    plain = canonical_name(name).lower()
     if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]+", plain):
         raise PackError(
             f'"{name}" cannot be the name of a deb or rpm',

@@ -5,15 +5,15 @@ import re
 import tempfile
 from typing import BinaryIO
 
-from opp_pack.engine.contents import changed_meanwhile, pour
-from opp_pack.engine.decompression import ZSTD
-from opp_pack.engine.entries import DIR, FILE, LINK, Entry
-from opp_pack.engine.errors import PackError
-from opp_pack.engine.package import ELF_MAGIC, Screen
-from opp_pack.engine.paths import parent
+from opp_pack.engine.archive.contents import changed_while_reading, copy_and_hash
+from opp_pack.engine.archive.decompression import ZSTD
+from opp_pack.engine.archive.package import ELF_MAGIC, ElfCheck
+from opp_pack.engine.model.entries import DIR, FILE, LINK, Entry
+from opp_pack.engine.model.errors import PackError
+from opp_pack.engine.model.paths import parent
 
 from .frames import FRAME, unchanged
-from .job import Job
+from .job import BuildJob
 from .relations import Dependency
 from .system import SystemPackage, refuse_names, system_package
 from .tar import member_time
@@ -23,7 +23,7 @@ try:
 except ImportError:
     raise PackError(
         "an rpm is written with the library rpm-rs, which is not installed",
-        "Install opp-pack with its rpm extra: pip install 'PATH/TO/opp-pack[rpm]'",
+        "Install opp-pack with its rpm extra: uv tool install --python 3.15 'PATH/TO/opp-pack[rpm]'",
     ) from None
 
 _RELEASE = "1"
@@ -33,25 +33,23 @@ _FLAGS = {
     ">": rpm_rs.DependencyFlags.GREATER,
     "=": rpm_rs.DependencyFlags.EQUAL,
 }
-# What rpm gives a folder that it needs, and that no package brings.
-_PLAIN_FOLDER = {"permissions": 0o755, "user": "root", "group": "root"}
+# What rpm gives a directory that it needs, and that no package brings.
+_PLAIN_DIRECTORY = {"permissions": 0o755, "user": "root", "group": "root"}
 
 
-def write_rpm(file: BinaryIO, job: Job) -> None:
+def write_rpm(file: BinaryIO, job: BuildJob) -> None:
     package = system_package(job)
     refuse_names(package.entries, _NOT_UTF8, "bytes that are not UTF-8, which an rpm cannot hold")
     builder = _builder(package, job)
-    _add_folders_and_links(builder, package)
+    _add_directories_and_links(builder, package)
     files = [entry for entry in package.entries if entry.kind == FILE]
     with unchanged(files), tempfile.TemporaryDirectory(prefix="opp-pack-") as scratch:
         for number, entry in enumerate(files):
             source = _source(entry, os.path.join(scratch, str(number)), job.epoch)
-            _inspect(entry, source, job.release.screen)
+            _inspect(entry, source, job.release.check_elf)
             flags = {"config": entry.configurable, "noreplace": entry.configurable}
             path = f"{package.prefix}/{entry.path}"
-            builder.with_file(
-                source, rpm_rs.FileOptions.new(path, permissions=entry.mode, **_owner(entry), **flags)
-            )
+            builder.with_file(source, rpm_rs.FileOptions.new(path, permissions=entry.mode, **_owner(entry), **flags))
         try:
             built = builder.build()
         except (RuntimeError, OSError) as error:
@@ -59,9 +57,9 @@ def write_rpm(file: BinaryIO, job: Job) -> None:
     file.write(built.to_bytes())
 
 
-def _builder(package: SystemPackage, job: Job) -> rpm_rs.PackageBuilder:
+def _builder(package: SystemPackage, job: BuildJob) -> rpm_rs.PackageBuilder:
     builder = rpm_rs.PackageBuilder(
-        package.name, package.version, job.labels.license or "Unknown", package.identity.arch, package.summary
+        package.name, package.version, job.metadata.license or "Unknown", package.identity.arch, package.summary
     )
     codec, level = (rpm_rs.CompressionType.Zstd, 3) if job.codec == ZSTD else (rpm_rs.CompressionType.Gzip, 6)
     builder.using_config(
@@ -72,8 +70,8 @@ def _builder(package: SystemPackage, job: Job) -> rpm_rs.PackageBuilder:
     )
     builder.release(_RELEASE)
     builder.description(package.summary)
-    if job.labels.maintainer:
-        builder.packager(job.labels.maintainer)
+    if job.metadata.maintainer:
+        builder.packager(job.metadata.maintainer)
     for name in package.provides:
         builder.provides(name, f"{package.version}-{_RELEASE}")
     for dependency in package.depends:
@@ -102,14 +100,14 @@ def _joined(word: str, terms: list[str]) -> str:
     return "(" + f" {word} ".join(terms) + ")" if len(terms) > 1 else terms[0]
 
 
-def _add_folders_and_links(builder: rpm_rs.PackageBuilder, package: SystemPackage) -> None:
-    """rpm refuses two packages that give a folder different modes, and CANN's do: 555 here, 755 there.
+def _add_directories_and_links(builder: rpm_rs.PackageBuilder, package: SystemPackage) -> None:
+    """rpm refuses two packages that give a directory different modes, and CANN's do: 555 here, 755 there.
 
-    A ghost conflicts with nothing, and is removed like any folder. It is not unpacked, though, so only a
-    folder that rpm would create just so for the sake of its content can be one.
+    A ghost conflicts with nothing, and is removed like any directory. It is not unpacked, though, so only a
+    directory that rpm would create just so for the sake of its content can be one.
     """
     if package.owns_prefix:
-        builder.with_ghost(rpm_rs.FileOptions.ghost_dir(package.prefix, **_PLAIN_FOLDER))
+        builder.with_ghost(rpm_rs.FileOptions.ghost_dir(package.prefix, **_PLAIN_DIRECTORY))
     filled = {parent(entry.path) for entry in package.entries}
     for entry in package.entries:
         path = f"{package.prefix}/{entry.path}"
@@ -117,16 +115,14 @@ def _add_folders_and_links(builder: rpm_rs.PackageBuilder, package: SystemPackag
             builder.with_symlink(rpm_rs.FileOptions.symlink(path, entry.target, **_owner(entry)))
         elif entry.kind == DIR:
             attributes = {"permissions": entry.mode, **_owner(entry)}
-            if attributes == _PLAIN_FOLDER and entry.path in filled:
+            if attributes == _PLAIN_DIRECTORY and entry.path in filled:
                 builder.with_ghost(rpm_rs.FileOptions.ghost_dir(path, **attributes))
             else:
                 builder.with_dir_entry(rpm_rs.FileOptions.dir(path, **attributes))
 
 
 def _owner(entry: Entry) -> dict[str, str]:
-    user, group = (
-        "root" if part in ("$username", "$usergroup", "0") else part for part in entry.owner.split(":")
-    )
+    user, group = ("root" if part in ("$username", "$usergroup", "0") else part for part in entry.owner.split(":"))
     if user.isdigit() or group.isdigit():
         raise PackError(
             f"{entry.path} belongs to {entry.owner}, and an rpm knows owners only by name",
@@ -145,16 +141,16 @@ def _source(entry: Entry, spare: str, epoch: int) -> str:
         if epoch <= found.st_mtime < 2**32 and found.st_nlink == 1:
             return entry.source
     with open(spare, "wb") as copy:
-        time = member_time(entry, pour(entry, None, copy.write), epoch)
+        time = member_time(entry, copy_and_hash(entry, None, copy.write), epoch)
     os.utime(spare, (time, time))
     return spare
 
 
-def _inspect(entry: Entry, source: str, screen: Screen | None) -> None:
+def _inspect(entry: Entry, source: str, check_elf: ElfCheck | None) -> None:
     """The library reads the file on its own, and would not say which one it could not open."""
     with open(source, "rb", buffering=0) as file:
         size = os.fstat(file.fileno()).st_size
         if size != entry.size:
-            raise changed_meanwhile(entry)
-        if screen and file.read(len(ELF_MAGIC)) == ELF_MAGIC:
-            screen(entry, memoryview(os.pread(file.fileno(), min(size, FRAME), 0)))
+            raise changed_while_reading(entry)
+        if check_elf and file.read(len(ELF_MAGIC)) == ELF_MAGIC:
+            check_elf(entry, memoryview(os.pread(file.fileno(), min(size, FRAME), 0)))

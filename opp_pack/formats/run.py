@@ -2,14 +2,14 @@
 
 from typing import BinaryIO
 
-from opp_pack.engine.bundle import engine_zip, script
+from opp_pack.engine.archive.bundle import engine_zip, script
 from opp_pack.rendering import render
 
 from .archive import write_archive
-from .job import Job
+from .job import BuildJob
 
 
-def write_run(file: BinaryIO, job: Job) -> None:
+def write_run(file: BinaryIO, job: BuildJob) -> None:
     header = render("run_header.sh.j2", identity=job.release.identity, launch=script("launch.sh").decode())
     file.write(header.encode())
     file.write(engine_zip(comment=write_archive(file, job, job.codec).line()))

@@ -5,27 +5,27 @@ import posixpath
 import uuid
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Any
 
-from opp_pack import __version__
+from opp_pack.engine import __version__
+from opp_pack.engine.archive.contents import copy_and_hash, for_each
 from opp_pack.engine.cann.bookkeeping import version_info
 from opp_pack.engine.cann.requirements import parse_requirements
-from opp_pack.engine.contents import for_each, pour
-from opp_pack.engine.entries import FILE, Entry
-from opp_pack.engine.errors import printable
+from opp_pack.engine.model.entries import FILE, Entry
+from opp_pack.engine.model.errors import printable
 from opp_pack.linking import Linking, read_linking
 
-from .job import Job
+from .job import BuildJob
 
 Component = dict[str, Any]
 
 
-def bill_of_materials(job: Job, entries: Sequence[Entry], file_name: str, digest: str) -> bytes:
+def bill_of_materials(job: BuildJob, entries: Sequence[Entry], file_name: str, digest: str) -> bytes:
     """For the package file with this name and SHA-256. Time and serial number are not left to chance."""
     identity = job.release.identity
     files = [entry for entry in entries if entry.kind == FILE]
-    read = dict(for_each(lambda e: (pour(e, None), read_linking(e)), files, None, job.feedback, "Describing"))
+    read = dict(for_each(lambda e: (copy_and_hash(e, None), read_linking(e)), files, None, job.feedback, "Describing"))
     shipped = [_file(entry, read[entry][0]) for entry in files]
     needs, outside = _needs({entry: linking for entry, (_, linking) in read.items()})
     required = [
@@ -46,7 +46,7 @@ def bill_of_materials(job: Job, entries: Sequence[Entry], file_name: str, digest
         "serialNumber": uuid.uuid5(uuid.NAMESPACE_URL, f"sha256:{digest}").urn,
         "version": 1,
         "metadata": {
-            "timestamp": datetime.fromtimestamp(job.epoch, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            "timestamp": datetime.fromtimestamp(job.epoch, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
             "tools": {"components": [{"type": "application", "name": "opp-pack", "version": __version__}]},
             "component": package,
         },
@@ -69,9 +69,7 @@ def _needs(linkings: dict[Entry, Linking]) -> tuple[list[Component], list[str]]:
         if linking.needed:
             outside |= {name for name in linking.needed if name not in providers}
             found = {
-                reference
-                for name in linking.needed
-                for reference in providers.get(name, [_reference("library", name)])
+                reference for name in linking.needed for reference in providers.get(name, [_reference("library", name)])
             }
             needs.append({"ref": _reference("file", entry.path), "dependsOn": sorted(found)})
     return needs, sorted(outside)

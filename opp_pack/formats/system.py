@@ -6,16 +6,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from opp_pack.engine.archive.contents import read
 from opp_pack.engine.cann import bookkeeping, hooks
 from opp_pack.engine.cann.layout import DATABASE, ROOT_INSTALL_PATH, info_path
-from opp_pack.engine.contents import read
-from opp_pack.engine.entries import Entry, Identity
-from opp_pack.engine.errors import PackError
-from opp_pack.engine.selection import Selection, for_all, settle
-from opp_pack.engine.state import Options, Registration
+from opp_pack.engine.model.entries import Entry, Identity
+from opp_pack.engine.model.errors import PackError
+from opp_pack.engine.model.selection import Selection, for_all, resolve_collisions
+from opp_pack.engine.state.records import Options, Registration
 from opp_pack.rendering import render
 
-from .job import Job
+from .job import BuildJob
 from .relations import Dependency, dependencies, package_name, package_version
 
 _UPGRADE_NOTE = ".opp-pack-upgrade"
@@ -34,7 +34,7 @@ class SystemPackage:
     depends: Sequence[Dependency]
     prefix: str  # absolute
     # A prefix that the builder names is often a link, as /usr/local/Ascend/cann is. If it were one of the
-    # package's folders, dpkg and rpm would delete that link with the package.
+    # package's directories, dpkg and rpm would delete that link with the package.
     owns_prefix: bool
     entries: Sequence[Entry]  # below the prefix, with the *for all* modes
     registration: Registration
@@ -46,17 +46,17 @@ class SystemPackage:
         return render(template, **vars(self), database=DATABASE, note=note)
 
 
-def system_package(job: Job) -> SystemPackage:
+def system_package(job: BuildJob) -> SystemPackage:
     release, identity = job.release, job.release.identity
     name, version = package_name(identity.name), package_version(identity.version)
     prefix = _prefix(job)
     options = Options(Selection(), (0, 0), for_all=True)
     chosen, added, registration = bookkeeping.complete(
-        release, release.declarations, options, prefix, beside=False, uninstaller=False
+        release, release.declarations, options, prefix, is_cross_arch=False, uninstaller=False
     )
-    entries = for_all(settle([*chosen, *added]))
+    entries = for_all(resolve_collisions([*chosen, *added]))
     refuse_names(entries, _CONTROL_CHARACTER, "a control character, which a deb or rpm cannot hold")
-    for key, text in job.labels._asdict().items():
+    for key, text in job.metadata._asdict().items():
         if not text.isprintable():
             raise PackError(f'the {key} "{text}" is not one line of text')
     # Requirements name a package by either of its names.
@@ -65,7 +65,7 @@ def system_package(job: Job) -> SystemPackage:
         identity,
         name,
         version,
-        job.labels.summary.strip() or f"{identity.name} for Ascend AI processors",
+        job.metadata.summary.strip() or f"{identity.name} for Ascend AI processors",
         [alias] if alias != name else [],
         dependencies(bookkeeping.version_info(release)),
         prefix,
@@ -81,18 +81,16 @@ def refuse_names(entries: Sequence[Entry], forbidden: re.Pattern[str], what: str
     for entry in entries:
         if forbidden.search(entry.path + entry.target):
             shown = f"{entry.path} -> {entry.target}" if entry.target else entry.path
-            raise PackError(
-                f"{shown} has {what}", "A tar.zst, tar.gz or run can hold it.", where=entry.scope.origin
-            )
+            raise PackError(f"{shown} has {what}", "A tar.zst, tar.gz or run can hold it.", where=entry.scope.origin)
 
 
-def _prefix(job: Job) -> str:
+def _prefix(job: BuildJob) -> str:
     given = f"{ROOT_INSTALL_PATH}/cann-{job.release.identity.version}" if job.prefix is None else job.prefix
     prefix = "/" + posixpath.normpath(given).lstrip("/")
     if not given.startswith("/") or prefix == "/" or not prefix.isprintable():
         raise PackError(
             f'"{given}" cannot be the prefix of a deb or rpm',
-            f"It must be an absolute path to a folder, such as {ROOT_INSTALL_PATH}/cann.",
+            f"It must be an absolute path to a directory, such as {ROOT_INSTALL_PATH}/cann.",
         )
     return prefix
 

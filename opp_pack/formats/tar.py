@@ -4,8 +4,8 @@ import os
 import zlib
 from functools import lru_cache
 
-from opp_pack.engine.entries import DIR, FILE, LINK, Entry
-from opp_pack.engine.package import TAR_BLOCK
+from opp_pack.engine.archive.package import TAR_BLOCK
+from opp_pack.engine.model.entries import DIR, FILE, LINK, Entry
 
 END_OF_ARCHIVE = bytes(2 * TAR_BLOCK)
 
@@ -50,9 +50,7 @@ def _long(kind: bytes, text: bytes) -> bytes:
 
 @lru_cache(maxsize=1024)
 def _around_long(kind: bytes, size: int) -> tuple[bytes, bytes]:
-    return _block(b"././@LongLink", size, *_constants(0o644, "root:root", 0, kind, b"")), b"\0" + padding(
-        size
-    )
+    return _block(b"././@LongLink", size, *_constants(0o644, "root:root", 0, kind, b"")), b"\0" + padding(size)
 
 
 def _block(name: bytes, size: int, middle: bytes, time: bytes, rest: bytes, checksum: int) -> bytes:
@@ -63,9 +61,7 @@ def _block(name: bytes, size: int, middle: bytes, time: bytes, rest: bytes, chec
 
 
 @lru_cache(maxsize=1024)
-def _constants(
-    mode: int, owner: str, mtime: int, kind: bytes, target: bytes
-) -> tuple[bytes, bytes, bytes, int]:
+def _constants(mode: int, owner: str, mtime: int, kind: bytes, target: bytes) -> tuple[bytes, bytes, bytes, int]:
     """The fields that many members share, and their part of the checksum. The installing user is root."""
     middle, rest = b"%07o\0" % mode, (kind + target).ljust(1 + _NAME, b"\0") + b"ustar  \0"
     for part in owner.split(":"):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from lxml import etree
 
-from opp_pack.engine.errors import PackError, did_you_mean
+from opp_pack.engine.model.errors import PackError, did_you_mean
 
-MOST_BYTES = 64 << 20
+MAX_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Node:
     tag: str
     attributes: dict[str, str]
     text: str
-    children: tuple["Node", ...]
+    children: tuple[Node, ...]
     file: str
     line: int
 
@@ -25,17 +25,17 @@ class Node:
     def where(self) -> str:
         return f"{self.file}:{self.line}"
 
-    def all(self, tag: str) -> list["Node"]:
+    def all(self, tag: str) -> list[Node]:
         return [child for child in self.children if child.tag == tag]
 
 
 def load_document(path: str) -> Node:
     with open(path, "rb") as file:
-        content = file.read(MOST_BYTES + 1)
-    if len(content) > MOST_BYTES:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
         raise PackError("this is beyond the limit of 64 MiB for a manifest", where=path)
     parser = etree.XMLParser(
-        resolve_entities="internal",  # type: ignore[arg-type]  # lxml 5 has it; its stubs do not
+        resolve_entities="internal",
         no_network=True,
         remove_comments=True,
         remove_pis=True,
@@ -50,20 +50,18 @@ def load_document(path: str) -> Node:
 
 
 def find_block(name: str, manifest: str, where: str) -> str:
-    """The file of a block: in module/ascend, in the nearest folder above the manifest that has one."""
-    folder = os.path.dirname(os.path.abspath(manifest))
-    while not os.path.isdir(blocks := os.path.join(folder, "module", "ascend")):
-        if folder == os.path.dirname(folder):
-            hint = "There is no module/ascend folder beside the manifest or above it."
+    """The file of a block: in module/ascend, in the nearest directory above the manifest that has one."""
+    directory = os.path.dirname(os.path.abspath(manifest))
+    while not os.path.isdir(blocks := os.path.join(directory, "module", "ascend")):
+        if directory == os.path.dirname(directory):
+            hint = "There is no module/ascend directory beside the manifest or above it."
             raise PackError(f"unknown block {name}", hint, where=where)
-        folder = os.path.dirname(folder)
+        directory = os.path.dirname(directory)
     blocks = blocks if os.path.isabs(manifest) else os.path.relpath(blocks)
     path = os.path.join(blocks, f"{name}.xml")
     if not os.path.isfile(path):
         known = [file.removesuffix(".xml") for file in os.listdir(blocks)]
-        raise PackError(
-            f"unknown block {name}", f"looked for  {path}", *did_you_mean(name, known), where=where
-        )
+        raise PackError(f"unknown block {name}", f"looked for  {path}", *did_you_mean(name, known), where=where)
     return path
 
 
@@ -72,6 +70,4 @@ def _node(element: etree._Element, file: str) -> Node:
     attributes = {str(k): str(v).strip() for k, v in element.attrib.items() if not str(k).startswith("{")}
     children = tuple(_node(child, file) for child in element if isinstance(child.tag, str))
     line = element.sourceline if isinstance(element.sourceline, int) else 1
-    return Node(
-        element.tag.rpartition("}")[2], attributes, (element.text or "").strip(), children, file, line
-    )
+    return Node(str(element.tag).rpartition("}")[2], attributes, (element.text or "").strip(), children, file, line)

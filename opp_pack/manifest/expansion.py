@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
+from opp_pack.engine.archive.contents import generated
 from opp_pack.engine.cann.layout import FILELIST_NAME
-from opp_pack.engine.contents import generated
-from opp_pack.engine.entries import DIR, FILE, IMPLIED_MODE, LINK, LINK_MODE, Entry, Rank, Scope
-from opp_pack.engine.errors import PackError
-from opp_pack.engine.paths import parent, path_fault, relative_target
+from opp_pack.engine.model.entries import DIR, FILE, IMPLIED_MODE, LINK, LINK_MODE, Entry, Rank, Scope
+from opp_pack.engine.model.errors import PackError
+from opp_pack.engine.model.paths import parent, path_error, relative_target
 
 from .generated import generate
 from .rules import Block, Manifest, Rule
@@ -24,12 +24,12 @@ class NotStaged(PackError):
 
 @dataclass(frozen=True)
 class Copy:
-    """A staged or generated file, link or folder, as one rule ships it."""
+    """A staged or generated file, link or directory, as one rule ships it."""
 
     rule: Rule
     staged: str  # its path in the staging tree
     entry: Entry
-    members: tuple[Entry, ...] = ()  # all that a folder holds
+    members: tuple[Entry, ...] = ()  # all that a directory holds
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ class Absent:
 
 
 @dataclass(frozen=True)
-class Folder:
-    """The first declaration of a folder in a block: by a `<path>`, or by a `<file>` that holds it."""
+class Directory:
+    """The first declaration of a directory in a block: by a `<path>`, or by a `<file>` that holds it."""
 
     rule: Rule
     entry: Entry
@@ -56,7 +56,7 @@ class Expansion:
     def __init__(self, manifest: Manifest, stage: Stage) -> None:
         self.manifest, self.stage = manifest, stage
         self.declarations: list[Entry] = []
-        self.folders: list[Folder] = []
+        self.directories: list[Directory] = []
         self.copies: list[Copy] = []
         self.absent: list[Absent] = []
         self.errors: list[PackError] = []
@@ -76,7 +76,7 @@ class Expansion:
 
     def _expand(self, block: Block) -> None:
         declared: set[str] = set()
-        for rule in block.folders:
+        for rule in block.directories:
             try:
                 path = installed_path(rule.value, rule)
             except PackError as error:
@@ -85,8 +85,8 @@ class Expansion:
             if path not in declared:
                 declared.add(path)
                 mode = IMPLIED_MODE if rule.mode is None else rule.mode
-                entry = Entry(path, DIR, mode, rule.owner, scope=rule.scope(Rank.FOLDER))
-                self.folders.append(Folder(rule, entry, copied=False))
+                entry = Entry(path, DIR, mode, rule.owner, scope=rule.scope(Rank.DIRECTORY))
+                self.directories.append(Directory(rule, entry, copied=False))
                 self.declarations += [entry] if path else []
         for rule in (rule for written in block.files + block.generated for rule in self._matches(written)):
             try:
@@ -98,8 +98,8 @@ class Expansion:
         """A rule for each name that a pattern matches. One that matches none stays, to be found missing."""
         pattern, names = rule.original_name, []
         if "expand_asterisk" in self.manifest.switches and "*" in pattern:
-            folder = posixpath.normpath(rule.get("dst_path")).lstrip("/")
-            visible = [name for name in self.stage.names(folder) if name[0] != "." or pattern[0] == "."]
+            directory = posixpath.normpath(rule.get("dst_path")).lstrip("/")
+            visible = [name for name in self.stage.names(directory) if name[0] != "." or pattern[0] == "."]
             names = [name for name in visible if fnmatchcase(name, pattern)]
         if not names:
             yield rule
@@ -116,7 +116,7 @@ class Expansion:
                 return
             details = self.stage.near_misses(staged, self.manifest.target.arch)
             if "/" in rule.value.strip("/"):
-                details.append("Only the last part of a value counts. The staged folder belongs in dst_path.")
+                details.append("Only the last part of a value counts. The staged directory belongs in dst_path.")
             if "*" in rule.name and "expand_asterisk" not in self.manifest.switches:
                 details.append("A * is a pattern only with <expand_asterisk>true</expand_asterisk>.")
             raise NotStaged(f"{rule.name} is not staged", *details, where=rule.where)
@@ -136,7 +136,7 @@ class Expansion:
                     entries[number] = entry._replace(scope=entry.scope._replace(rank=Rank.FILE))
                 else:
                     declared.add(entry.path)
-                    self.folders.append(Folder(rule, entry, copied=True))
+                    self.directories.append(Directory(rule, entry, copied=True))
         self.declarations += entries if path else entries[1:]
 
     def _find(self, rule: Rule, follow: bool) -> Staged | None:
@@ -155,9 +155,9 @@ class Expansion:
         """The entries for what is staged at `found[0]` and below, when that is installed at `path`."""
         entity, configurable = rule.is_true("entity"), rule.is_true("configurable")
         scope = rule.scope(Rank.ENTITY if entity else Rank.FILE)
-        folder_scope = scope if entity else rule.scope(Rank.FOLDER)
+        directory_scope = scope if entity else rule.scope(Rank.DIRECTORY)
         modes = (rule.mode,) if entity else (rule.subdir_mode, rule.mode)
-        folder_mode = next((mode for mode in modes if mode is not None), IMPLIED_MODE)
+        directory_mode = next((mode for mode in modes if mode is not None), IMPLIED_MODE)
         root, owner, mode, make = self.stage.root, rule.owner, rule.mode, Entry._make
         top = found[0].path
         cut, start = len(top) + 1 if top else 0, path + "/" if path else ""
@@ -165,22 +165,20 @@ class Expansion:
         for staged, kind, staged_mode, size, target in found:
             where = path if staged == top else start + staged[cut:]
             if kind == DIR:
-                entry = make((where, DIR, folder_mode, owner, 0, "", "", False, root + staged, folder_scope))
+                entry = make((where, DIR, directory_mode, owner, 0, "", "", False, root + staged, directory_scope))
             elif kind == LINK:
                 entry = make((where, LINK, LINK_MODE, owner, 0, "", target, False, root + staged, scope))
             else:
                 file_mode = staged_mode if mode is None else mode
-                entry = make(
-                    (where, FILE, file_mode, owner, size, "", "", configurable, root + staged, scope)
-                )
+                entry = make((where, FILE, file_mode, owner, size, "", "", configurable, root + staged, scope))
                 if staged in self._generated:
                     entry = with_content(entry, self._generated[staged])
             entries.append(entry)
         return entries
 
     def _link(self) -> None:
-        """The links of install_softlink, in the order in which CANN makes them: for folders first."""
-        linked = [(folder.rule, folder.entry) for folder in self.folders if not folder.copied]
+        """The links of install_softlink, in the order in which CANN makes them: for directories first."""
+        linked = [(directory.rule, directory.entry) for directory in self.directories if not directory.copied]
         for rule, entry in linked + [(copy.rule, copy.entry) for copy in self.copies]:
             for link in rule.items("install_softlink"):
                 self._add_link(link, entry.path, rule, rule.scope(Rank.SOFTLINK))
@@ -208,7 +206,7 @@ class Expansion:
         except PackError as error:
             self.errors.append(error)
             return
-        # A folder that holds something comes with that, and so not with what is left out of an install.
+        # A directory that holds something comes with that, and so not with what is left out of an install.
         occupied = {parent(path) for path in named} | {parent(staged.path) for staged in found}
         root = self.stage.root
         self.declarations += [
@@ -238,6 +236,6 @@ def installed_path(written: str, rule: Rule) -> str:
     path = posixpath.normpath(written)
     if path in (".", "/"):
         return ""
-    if fault := path_fault(path.lstrip("/")):
+    if fault := path_error(path.lstrip("/")):
         raise PackError(f"{written} {fault}", where=rule.where)
     return path

@@ -6,19 +6,21 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+lazy import zipfile
+lazy import zlib
 
-from opp_pack.engine.contents import generated
-from opp_pack.engine.entries import Entry, Rank, Scope
-from opp_pack.engine.errors import PackError
-from opp_pack.engine.paths import path_fault
+from opp_pack.engine.archive.contents import generated
+from opp_pack.engine.model.entries import Entry, Rank, Scope
+from opp_pack.engine.model.errors import PackError
+from opp_pack.engine.model.paths import path_error
 
 from .variables import Variables
 
 SITE_PACKAGES = "python/site-packages"
-MOST_WHEEL_BYTES = 1 << 30
+MAX_WHEEL_BYTES = 1 << 30
 
-# Where `pip install --target` puts the parts of a wheel's NAME.data folder.
-_DATA_FOLDER = re.compile(r"^[^/]+\.data/(purelib|platlib|data|scripts|headers)/")
+# Where `pip install --target` puts the parts of a wheel's NAME.data directory.
+_DATA_DIRECTORY = re.compile(r"^[^/]+\.data/(purelib|platlib|data|scripts|headers)/")
 _PLACES = {"scripts": "bin/", "headers": "include/"}
 
 
@@ -45,16 +47,13 @@ def empty_entries(extras: Extras, variables: Variables) -> Iterator[Entry]:
 
 
 def _unpacked(wheel: str) -> Iterator[Entry]:
-    import zipfile
-    import zlib
-
     try:
         with zipfile.ZipFile(wheel) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]
-            if sum(member.file_size for member in members) > MOST_WHEEL_BYTES:
+            if sum(member.file_size for member in members) > MAX_WHEEL_BYTES:
                 raise PackError("this wheel is beyond the limit of 1 GiB, unpacked", where=wheel)
             for member in members:
-                name = _DATA_FOLDER.sub(lambda part: _PLACES.get(part[1], ""), member.filename)
+                name = _DATA_DIRECTORY.sub(lambda part: _PLACES.get(part[1], ""), member.filename)
                 content, executable = archive.read(member), member.external_attr >> 16 & 0o100
                 if ".data/scripts/" in member.filename:
                     content, executable = re.sub(rb"\A#!pythonw?", b"#!/usr/bin/env python3", content), True
@@ -64,6 +63,6 @@ def _unpacked(wheel: str) -> Iterator[Entry]:
 
 
 def _entry(path: str, content: bytes, mode: int, where: str) -> Entry:
-    if fault := path_fault(path):
+    if fault := path_error(path):
         raise PackError(f"{path} {fault}", where=where)
     return generated(path, content, mode)._replace(scope=Scope(Rank.UNLISTED, origin=where))

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from opp_pack.engine.archive.contents import copy_and_hash
 from opp_pack.engine.cann.layout import RECORD, info_path
-from opp_pack.engine.contents import pour
-from opp_pack.engine.entries import DEFAULT_OWNER, DIR, FILE, LINK, Entry
-from opp_pack.engine.paths import all_ancestors, ancestors
+from opp_pack.engine.model.entries import DEFAULT_OWNER, DIR, FILE, LINK, Entry
+from opp_pack.engine.model.paths import all_ancestors, ancestors
 
-from .expansion import Copy, Folder
+from .expansion import Copy, Directory
 from .rules import Manifest, Rule
 
 # CANN's scripts split rows at commas and spaces, expand them in a shell, and then delete recursively.
@@ -46,17 +46,15 @@ class FileList:
     """With `as_written`, a * that the manifest itself has in a name keeps its row, as in CANN's table."""
 
     def __init__(
-        self, manifest: Manifest, folders: Sequence[Folder], copies: Sequence[Copy], as_written: bool = False
+        self, manifest: Manifest, directories: Sequence[Directory], copies: Sequence[Copy], as_written: bool = False
     ) -> None:
-        self._manifest, self._folders, self._copies = manifest, folders, copies
-        self._written = {
-            rule.original_name for block in manifest.blocks for rule in block.files if as_written
-        }
+        self._manifest, self._directories, self._copies = manifest, directories, copies
+        self._written = {rule.original_name for block in manifest.blocks for rule in block.files if as_written}
         self._common = manifest.variables.values["TARGET_ENV"]
         self._copy_rows = [row for copy in copies if (row := self._copy_row(copy))]
         if "parallel" in manifest.switches:
             self._copy_rows = self._without_nested(self._copy_rows)
-        linked = [_row(f.rule, "mkdir", f.entry.path) for f in folders if not f.copied] + self._copy_rows
+        linked = [_row(f.rule, "mkdir", f.entry.path) for f in directories if not f.copied] + self._copy_rows
         self._above_links = all_ancestors(
             link
             for row in linked
@@ -82,15 +80,15 @@ class FileList:
         return os.fsencode("".join(f"{path}\n" for path in paths))
 
     def _mkdir_lines(self) -> Iterator[str]:
-        rows: dict[int, Row] = {}  # one for each rule, since a folder may hold thousands
-        for folder in self._folders:
-            rule, path = folder.rule, folder.entry.path if folder.copied else folder.rule.value
+        rows: dict[int, Row] = {}  # one for each rule, since a directory may hold thousands
+        for directory in self._directories:
+            rule, path = directory.rule, directory.entry.path if directory.copied else directory.rule.value
             if id(rule) not in rows:
                 rows[id(rule)] = row = _row(rule, "mkdir", path)
-                if folder.copied:
+                if directory.copied:
                     mode = rule.get("subdir_mod") or row.permission
                     rows[id(rule)] = row._replace(module=_field(rule.value), permission=mode, softlink=_NONE)
-            if folder.entry.path and not _UNSAFE.search(path):
+            if directory.entry.path and not _UNSAFE.search(path):
                 row = rows[id(rule)]
                 yield ",".join((*row[:3], path, *row[4:10], self._commonness(path), *row[11:]))
 
@@ -98,9 +96,7 @@ class FileList:
         rule = copy.rule
         staged, path = (posixpath.join(rule.get(key), rule.name) for key in ("dst_path", "install_path"))
         checked = staged + path
-        if not copy.entry.path or _UNSAFE.search(
-            checked.replace("*", "") if rule.name in self._written else checked
-        ):
+        if not copy.entry.path or _UNSAFE.search(checked.replace("*", "") if rule.name in self._written else checked):
             return None
         row = _row(rule, "copy_entity" if rule.is_true("entity") else "copy", path)
         return _with_hash(row._replace(relative_path_in_pkg=staged), copy.entry)
@@ -112,10 +108,8 @@ class FileList:
         head, tail = ",".join(row[:3]), ",".join(row[4:])
 
         def unusual(entry: Entry) -> str:
-            to_folder = entry.kind == LINK and os.path.isdir(str(entry.source))
-            own = row._replace(
-                relative_install_path=entry.path, softlink=_NONE if to_folder else row.softlink
-            )
+            to_directory = entry.kind == LINK and os.path.isdir(str(entry.source))
+            own = row._replace(relative_install_path=entry.path, softlink=_NONE if to_directory else row.softlink)
             return ",".join(_with_hash(own, entry))
 
         members = [entry for entry in copy.members if entry.kind != DIR]
@@ -128,13 +122,13 @@ class FileList:
 
     def _without_nested(self, rows: list[Row]) -> list[Row]:
         """Copies run in parallel, so none may lie inside another."""
-        folders = {c.entry.path for c in self._copies if c.entry.kind == DIR and not c.rule.is_true("entity")}
+        directories = {c.entry.path for c in self._copies if c.entry.kind == DIR and not c.rule.is_true("entity")}
         result: list[Row] = []
         for row in rows:
             path = posixpath.normpath(row.relative_install_path)
-            if row.operation == "copy" and not folders.isdisjoint(ancestors(path)):
+            if row.operation == "copy" and not directories.isdisjoint(ancestors(path)):
                 result.append(row._replace(operation="del"))
-            elif path not in folders or row not in result:
+            elif path not in directories or row not in result:
                 result.append(row)
         return result
 
@@ -169,7 +163,7 @@ def _row(rule: Rule, operation: str, path: str) -> Row:
 
 
 def _with_hash(row: Row, entry: Entry) -> Row:
-    return row._replace(configurable="TRUE", hash=pour(entry, None)) if entry.configurable else row
+    return row._replace(configurable="TRUE", hash=copy_and_hash(entry, None)) if entry.configurable else row
 
 
 def _owner(owner: str) -> str:

@@ -2,8 +2,8 @@
 
 import re
 
-from opp_pack.engine.errors import PackError
-from opp_pack.engine.versions import Version
+from opp_pack.engine.model.errors import PackError
+from opp_pack.engine.model.versions import Version
 from opp_pack.rendering import render
 
 from .rules import Rule

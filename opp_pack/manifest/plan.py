@@ -5,15 +5,15 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from opp_pack.engine.archive.contents import copy_and_hash, generated
+from opp_pack.engine.archive.package import Release
 from opp_pack.engine.cann.layout import FILELIST_NAME, RECORD, VERSION_INFO, read_settings
-from opp_pack.engine.contents import generated, pour
-from opp_pack.engine.entries import FILE, Entry, Identity, Rank
-from opp_pack.engine.errors import PackError, raise_all
-from opp_pack.engine.package import Release
-from opp_pack.engine.paths import MOST_ENTRIES
-from opp_pack.engine.selection import settle
+from opp_pack.engine.model.entries import FILE, Entry, Identity, Rank
+from opp_pack.engine.model.errors import PackError, raise_all
+from opp_pack.engine.model.paths import MAX_ENTRIES
+from opp_pack.engine.model.selection import resolve_collisions
 
-from .expansion import Absent, Copy, Expansion, Folder, with_content
+from .expansion import Absent, Copy, Directory, Expansion, with_content
 from .extras import Extras, empty_entries, wheel_entries
 from .filelist import FileList
 from .rules import Manifest
@@ -28,12 +28,12 @@ class Plan:
     identity: Identity
     declarations: Sequence[Entry]  # all, since a part is chosen before collisions are settled
     entries: Sequence[Entry]  # those of a full install
-    folders: Sequence[Folder]
+    directories: Sequence[Directory]
     copies: Sequence[Copy]
     absent: Sequence[Absent]
 
     def filelist(self, as_written: bool = False) -> FileList:
-        return FileList(self.manifest, self.folders, self.copies, as_written)
+        return FileList(self.manifest, self.directories, self.copies, as_written)
 
     def release(self) -> Release:
         """The plan as the engine and the package writers take it."""
@@ -69,9 +69,7 @@ class Plan:
         return os.fsencode("".join(f"{line}\n" for line in [f"Version={version}", *lines]))
 
 
-def make_plan(
-    manifest: Manifest, extras: Extras | None = None, errors: list[PackError] | None = None
-) -> Plan:
+def make_plan(manifest: Manifest, extras: Extras | None = None, errors: list[PackError] | None = None) -> Plan:
     """Raises all faults at once. Given a list for `errors`, adds them to that and plans what it can."""
     stage = Stage(manifest.target.stage or "")
     expansion = Expansion(manifest, stage)
@@ -80,14 +78,12 @@ def make_plan(
         declarations += wheel_entries(extras, stage.root, manifest.variables)
         shipped = {entry.path for entry in declarations} if extras.empty_files else set()
         declarations += [e for e in empty_entries(extras, manifest.variables) if e.path not in shipped]
-    if len(declarations) > MOST_ENTRIES:
-        raise PackError(f"this is beyond the limit of {MOST_ENTRIES:,} entries", where=manifest.path)
+    if len(declarations) > MAX_ENTRIES:
+        raise PackError(f"this is beyond the limit of {MAX_ENTRIES:,} entries", where=manifest.path)
     tables = {copy.entry.path for copy in expansion.copies if copy.rule.name == FILELIST_NAME}
     if tables:
-        table = FileList(manifest, expansion.folders, expansion.copies).table()
-        declarations = [
-            with_content(e, table) if e.path in tables and e.kind == FILE else e for e in declarations
-        ]
+        table = FileList(manifest, expansion.directories, expansion.copies).table()
+        declarations = [with_content(e, table) if e.path in tables and e.kind == FILE else e for e in declarations]
     collisions: dict[str, PackError] = {}
 
     def check(earlier: Entry, later: Entry) -> None:
@@ -98,7 +94,7 @@ def make_plan(
                 where=later.scope.origin,
             )
 
-    entries = settle(declarations, check)
+    entries = resolve_collisions(declarations, check)
     found += collisions.values()
     if errors is None:
         raise_all(found)
@@ -111,7 +107,7 @@ def make_plan(
         identity,
         declarations,
         entries,
-        expansion.folders,
+        expansion.directories,
         expansion.copies,
         expansion.absent,
     )
@@ -125,7 +121,7 @@ def _two_sources(one: Entry, other: Entry) -> bool:
         return False
     if one.kind != other.kind or one.target != other.target or one.size != other.size:
         return True
-    return one.kind == FILE and pour(one, None) != pour(other, None)
+    return one.kind == FILE and copy_and_hash(one, None) != copy_and_hash(other, None)
 
 
 def _source(entry: Entry) -> str:
@@ -136,9 +132,7 @@ def _hooks(manifest: Manifest) -> list[str]:
     """Where the install and the uninstall hook would be staged."""
     script = manifest.settings.get("install_script")
     names = (f"{manifest.share_name}_custom_{stage}.sh" for stage in ("install", "uninstall"))
-    return [
-        posixpath.normpath(posixpath.join(script.lstrip("/"), "..", name)) if script else "" for name in names
-    ]
+    return [posixpath.normpath(posixpath.join(script.lstrip("/"), "..", name)) if script else "" for name in names]
 
 
 def _identity(manifest: Manifest, stage: Stage, entries: Sequence[Entry]) -> Identity:

@@ -5,8 +5,8 @@ import posixpath
 import re
 from dataclasses import replace
 
-from opp_pack.engine.entries import check_name
-from opp_pack.engine.errors import PackError, did_you_mean, raise_all
+from opp_pack.engine.model.entries import check_name
+from opp_pack.engine.model.errors import PackError, did_you_mean, raise_all
 
 from .document import Node, find_block, load_document
 from .rules import Block, Manifest, Rule, split_list
@@ -94,13 +94,13 @@ class _Reader:
     def _rule(self, node: Node, block: str, around: Attributes, outer: Attributes, module: str = "") -> Rule:
         own = self._attributes(node)
         attributes = around | own
-        folder = attributes["dst_path"]
+        directory = attributes["dst_path"]
         if self.copy_all:  # the staging tree has the installed layout
             attributes["dst_path"] = attributes.get("install_path", "")
-        elif folder.startswith(_ABSOLUTE):
-            attributes["dst_path"] = folder.removeprefix(_ABSOLUTE)
+        elif directory.startswith(_ABSOLUTE):
+            attributes["dst_path"] = directory.removeprefix(_ABSOLUTE)
         else:
-            attributes["dst_path"] = posixpath.join(outer.get("dst_path", ""), folder)
+            attributes["dst_path"] = posixpath.join(outer.get("dst_path", ""), directory)
         if not node.attributes.get("value"):
             fault = "needs a value" if node.tag in ELEMENTS else "is no element that is known here"
             self.errors.append(PackError(f"<{node.tag}> {fault}", where=node.where))
@@ -115,9 +115,7 @@ class _Reader:
         pairs = {child.tag: self._replace(child.text, child) for child in node.children}
         for child in node.children:
             if len(pairs[child.tag].splitlines()) > 1:
-                self.errors.append(
-                    PackError(f"the value of <{child.tag}> must be one line", where=child.where)
-                )
+                self.errors.append(PackError(f"the value of <{child.tag}> must be one line", where=child.where))
         return replace(self._rule(node, block, around, outer), pairs=tuple(pairs.items()))
 
     def _attributes(self, node: Node) -> Attributes:

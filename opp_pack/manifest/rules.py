@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from opp_pack.engine.entries import DEFAULT_OWNER, Scope
+from opp_pack.engine.model.entries import DEFAULT_OWNER, Scope
 
 from .document import Node
 from .variables import Target, Variables, VersionInfo
@@ -16,7 +16,7 @@ class Rule:
     block: str
     module: str  # the value of the enclosing element
     value: str
-    attributes: dict[str, str]  # inherited ones included; dst_path is the whole staged folder
+    attributes: dict[str, str]  # inherited ones included; dst_path is the whole staged directory
     mode: int | None
     subdir_mode: int | None
     chips: tuple[str, ...]
@@ -58,7 +58,7 @@ class Block:
     """The rules of one file: the manifest itself, or a block that it includes."""
 
     root: Node
-    folders: tuple[Rule, ...]
+    directories: tuple[Rule, ...]
     files: tuple[Rule, ...]
     generated: tuple[Rule, ...]
     package_links: tuple[Rule, ...]

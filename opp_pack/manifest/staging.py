@@ -8,9 +8,9 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from opp_pack.engine.entries import ARCHITECTURES, DIR, FILE, LINK
-from opp_pack.engine.errors import PackError
-from opp_pack.engine.paths import MOST_DEPTH
+from opp_pack.engine.model.entries import ARCHITECTURES, DIR, FILE, LINK
+from opp_pack.engine.model.errors import PackError
+from opp_pack.engine.model.paths import MAX_DEPTH
 
 _SPECIAL = {stat.S_IFSOCK: "a socket", stat.S_IFIFO: "a named pipe"}
 
@@ -26,45 +26,43 @@ class Staged(NamedTuple):
 class Stage:
     def __init__(self, root: str) -> None:
         if not os.path.isdir(root):
-            raise PackError(f"the staging tree {root} is not a folder", "--from names it.")
+            raise PackError(f"the staging tree {root} is not a directory", "--from names it.")
         self.root = os.path.join(root, "")
 
-    def keep_out(self, folder: str, option: str) -> None:
-        """Refuse a folder that is to be written to, if it lies in the staging tree."""
+    def keep_out(self, directory: str, option: str) -> None:
+        """Refuse a directory that is to be written to, if it lies in the staging tree."""
         root = os.path.realpath(self.root)
-        if os.path.commonpath([root, os.path.realpath(folder)]) == root:
-            raise PackError(f"{folder} is inside the staging tree", f"Choose another folder with {option}.")
+        if os.path.commonpath([root, os.path.realpath(directory)]) == root:
+            raise PackError(f"{directory} is inside the staging tree", f"Choose another directory with {option}.")
 
     def find(self, path: str, follow: bool, where: str) -> Staged | None:
         """What is staged at a path. With `follow`, a link stands for what it points to."""
         try:
             status = os.lstat(self.root + path)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
         except OSError as error:
             raise self._unreadable(path, error, where) from error
         return self._describe(path, status, follow, where)
 
-    def walk(self, folder: str, follow: bool, where: str, skip: Container[str] = ()) -> list[Staged]:
-        """All below a folder, in tree order, except what is at or below a path in `skip`."""
+    def walk(self, directory: str, follow: bool, where: str, skip: Container[str] = ()) -> list[Staged]:
+        """All below a directory, in tree order, except what is at or below a path in `skip`."""
         found: list[Staged] = []
         make = Staged._make
 
-        def visit(folder: str, above: tuple[tuple[int, int], ...]) -> None:
-            start = folder + "/" if folder else ""
+        def visit(directory: str, above: tuple[tuple[int, int], ...]) -> None:
+            start = directory + "/" if directory else ""
             try:
-                descriptor = os.open(self.root + folder, os.O_RDONLY | os.O_DIRECTORY)
+                descriptor = os.open(self.root + directory, os.O_RDONLY | os.O_DIRECTORY)
             except OSError as error:
-                raise self._unreadable(folder, error, where) from error
+                raise self._unreadable(directory, error, where) from error
             try:
                 itself = os.fstat(descriptor)
                 above += ((itself.st_dev, itself.st_ino),)
                 if above[-1] in above[:-1]:
-                    raise PackError(f"{self.root}{folder} leads into a loop of links", where=where)
-                if len(above) > MOST_DEPTH:
-                    raise PackError(
-                        f"{self.root}{folder} is beyond the limit of {MOST_DEPTH} levels", where=where
-                    )
+                    raise PackError(f"{self.root}{directory} leads into a loop of links", where=where)
+                if len(above) > MAX_DEPTH:
+                    raise PackError(f"{self.root}{directory} is beyond the limit of {MAX_DEPTH} levels", where=where)
                 for child in sorted(os.scandir(descriptor), key=attrgetter("name")):
                     path = start + child.name
                     if path in skip:
@@ -79,17 +77,17 @@ class Stage:
                     if staged.kind == DIR:
                         visit(path, above)
             except OSError as error:
-                raise self._unreadable(folder, error, where) from error
+                raise self._unreadable(directory, error, where) from error
             finally:
                 os.close(descriptor)
 
-        visit(folder, ())
+        visit(directory, ())
         return found
 
-    def names(self, folder: str) -> list[str]:
+    def names(self, directory: str) -> list[str]:
         try:
-            return sorted(os.listdir(self.root + folder))
-        except (FileNotFoundError, NotADirectoryError):
+            return sorted(os.listdir(self.root + directory))
+        except FileNotFoundError, NotADirectoryError:
             return []
 
     def near_misses(self, path: str, arch: str) -> list[str]:
@@ -114,8 +112,8 @@ class Stage:
         return index
 
     def _paths(self) -> Iterator[str]:
-        for folder, folders, files in os.walk(self.root):
-            yield from (os.path.join(folder, name)[len(self.root) :] for name in folders + files)
+        for directory, directories, files in os.walk(self.root):
+            yield from (os.path.join(directory, name)[len(self.root) :] for name in directories + files)
 
     def _describe(self, path: str, status: os.stat_result, follow: bool, where: str) -> Staged:
         if stat.S_ISLNK(status.st_mode):
@@ -130,9 +128,7 @@ class Stage:
         if stat.S_ISREG(status.st_mode):
             return Staged(path, FILE, status.st_mode & 0o7777, status.st_size)
         what = _SPECIAL.get(stat.S_IFMT(status.st_mode), "a device")
-        raise PackError(
-            f"{self.root}{path} is {what}", "A package holds files, folders and links.", where=where
-        )
+        raise PackError(f"{self.root}{path} is {what}", "A package holds files, directories and links.", where=where)
 
     def _unreadable(self, path: str, error: OSError, where: str) -> PackError:
         reasons = {errno.ELOOP: "leads into a loop of links", errno.ENOENT: "is a link to nothing"}

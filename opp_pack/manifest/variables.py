@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 
 from opp_pack.engine.cann.layout import VERSION_INFO, read_settings
-from opp_pack.engine.entries import check_name
-from opp_pack.engine.errors import PackError, did_you_mean
+from opp_pack.engine.model.entries import check_name
+from opp_pack.engine.model.errors import PackError, did_you_mean
 
 NO_VERSION = "0.0.0"
 
@@ -28,7 +28,7 @@ class Target:
 @dataclass(frozen=True)
 class VersionInfo:
     version: str | None
-    folder: str | None  # what $(VERSION_DIR) stands for
+    directory: str | None  # what $(VERSION_DIR) stands for
     text: str = ""  # of the staged version.info
     where: str = ""
 
@@ -43,7 +43,7 @@ class Variables:
         self._of_version = {
             **dict.fromkeys(("VERSION", "ASCEND_VER", "CUR_VER"), version),
             **{f"CUR_VER[{n}]": ".".join(parts[:n]) for n in range(1, max(len(parts), 9) + 1)},
-            "VERSION_DIR": (found and found.folder) or version,
+            "VERSION_DIR": (found and found.directory) or version,
             "LOWER_CUR_VER": version.lower(),
         }
         self.values = {
@@ -74,8 +74,8 @@ class Variables:
 def find_version(target: Target, install_script: str) -> VersionInfo:
     """The version that was given, or else the one in the staged version.info."""
     text, path = "", ""
-    for folder in (posixpath.dirname(posixpath.dirname(install_script)), "") if target.stage else ():
-        path = os.path.join(target.stage or "", folder.lstrip("/"), VERSION_INFO)
+    for directory in (posixpath.dirname(posixpath.dirname(install_script)), "") if target.stage else ():
+        path = os.path.join(target.stage or "", directory.lstrip("/"), VERSION_INFO)
         if os.path.isfile(path):
             with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
                 text = file.read()

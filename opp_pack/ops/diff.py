@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
-from opp_pack.engine.errors import raise_all
+from opp_pack.engine.model.errors import raise_all
 
 from .differences import Difference, differences, history_differences
 from .model import ANY_CHIP, Catalog, Operator
@@ -26,6 +27,16 @@ class Change:
     key: str
 
 
+@dataclass(frozen=True)
+class OperatorDiff:
+    breaking: bool
+    changes: tuple[Change, ...]
+
+    @classmethod
+    def of(cls, changes: Sequence[Change]) -> Self:
+        return cls(any(change.breaking for change in changes), tuple(changes))
+
+
 def compare(old: Catalog, new: Catalog) -> list[Change]:
     """The changes, breaking ones first. Faults are refused: what could not be read would look removed."""
     raise_all(old.faults + new.faults)
@@ -35,12 +46,12 @@ def compare(old: Catalog, new: Catalog) -> list[Change]:
         for name, difference in _compare_tables(_on_chip(before, chip), _on_chip(after, chip)):
             found[name, difference].append(chip)
     # A prototype mostly repeats what the ops-info files say, and each change is told once.
-    told = {(name, difference.key) for name, difference in found}
+    reported = {(name, difference.key) for name, difference in found}
     on_chips = {operator.name for operator in old.operators + new.operators if operator.chip}
     one_sided = {ANY_CHIP} in (set(before), set(after))
     for name, difference in _compare_tables(before.get(ANY_CHIP, {}), after.get(ANY_CHIP, {})):
         settled_by_chips = name in on_chips and (one_sided or difference in (_ADDED, _REMOVED))
-        if (name, difference.key) not in told and not settled_by_chips:
+        if (name, difference.key) not in reported and not settled_by_chips:
             found[name, difference] = []
     changes = [
         Change(name, tuple(chips), difference.breaking, difference.words, f"{name}.{difference.key}")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from opp_pack.engine.text import count
+from opp_pack.engine.model.text import count
 
 from .model import Attribute, Checkpoint, Operator, Port
 from .words import attribute_words, update_words, value_words
@@ -33,9 +33,7 @@ def history_differences(old: Operator, new: Operator) -> Iterator[Difference]:
         yield Difference("version.raised", False, f"version rose from {before} to {after}")
     for was, now in zip(old.checkpoints, new.checkpoints, strict=False):
         if _substance(was) != _substance(now):
-            yield Difference(
-                f"version.{now.version}.rewritten", True, f"checkpoint {now.version} was rewritten"
-            )
+            yield Difference(f"version.{now.version}.rewritten", True, f"checkpoint {now.version} was rewritten")
     for checkpoint in new.checkpoints[before:]:
         key, words = f"version.{checkpoint.version}", f"version {checkpoint.version}"
         if not checkpoint.updates:
@@ -99,13 +97,11 @@ def _combinations(old: Operator, new: Operator) -> Iterator[Difference]:
     for verb, ours, theirs in (("lost", before, after), ("gained", after, before)):
         their_rows = [theirs[row] for row in shared]
         missing = set(zip(*(ours[row] for row in shared), strict=True)) - set(zip(*their_rows, strict=True))
-        columns = sorted(each for each in missing if all(map(tuple.__contains__, their_rows, each)))
+        columns = sorted(each for each in missing if all(map(tuple.__contains__, their_rows, each, strict=False)))
         if columns:
             cells = zip(shared, columns[0], strict=True)
             example = ", ".join(f"{row[1]}={cell}" for row, cell in cells if len(set(theirs[row])) > 1)
-            words = (
-                f"{verb} {count(len(columns), 'combination')} of data types and formats, such as {example}"
-            )
+            words = f"{verb} {count(len(columns), 'combination')} of data types and formats, such as {example}"
             yield Difference(f"combinations.{verb}", verb == "lost", words)
 
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from opp_pack.engine.errors import PackError
+from opp_pack.engine.model.errors import PackError
 
 
 def parse_json(data: bytes, path: str, **hooks: Any) -> Any:

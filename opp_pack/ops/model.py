@@ -1,11 +1,10 @@
 """One model of an operator, which every reader fills as far as its format allows."""
 
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
-from opp_pack.engine.errors import PackError
+from opp_pack.engine.model.errors import PackError
 
-Value: TypeAlias = "bool | int | float | str | tuple[Value, ...]"
+type Value = bool | int | float | str | tuple[Value, ...]
 
 ANY_CHIP = ""
 BEHAVIOUR_CHANGE = "BugfixWithBehaviorChanged"
@@ -28,7 +27,7 @@ class Attribute:
     name: str
     type: str
     required: bool
-    default: "Value | None" = None
+    default: Value | None = None
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Update:
     name: str
     remark: str
     type: str | None = None
-    default: "Value | None" = None
+    default: Value | None = None
 
     @property
     def compatible(self) -> bool:

@@ -5,7 +5,7 @@ import json
 from .model import Attribute, Checkpoint, Port, Update, Value
 
 
-def value_words(value: "Value | None") -> str:
+def value_words(value: Value | None) -> str:
     return "none" if value is None else json.dumps(value, ensure_ascii=False)
 
 
@@ -31,7 +31,6 @@ def _one_line(text: str) -> str:
 
 def checkpoint_lines(checkpoint: Checkpoint) -> list[str]:
     updates = [
-        f"    {update_words(each)}{'' if each.compatible else '  (incompatible)'}"
-        for each in checkpoint.updates
+        f"    {update_words(each)}{'' if each.compatible else '  (incompatible)'}" for each in checkpoint.updates
     ]
     return [f"  checkpoint {checkpoint.version}: {_one_line(checkpoint.note)}", *updates]

@@ -6,8 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from opp_pack.engine.text import aligned, human_size
-from opp_pack.engine.workers import usable_cores
+from opp_pack.engine.model.text import aligned, human_size
+from opp_pack.engine.system.workers import usable_cores
 
 from .contests import contests, set_up
 from .measuring import Run, median_seconds, peak_bytes, shell
@@ -24,39 +24,35 @@ def main() -> None:
     parser.add_argument("--megabytes", type=int, default=500, help="in the artificial tree")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", nargs="+", choices=contests("", REPOSITORY), help="default: all")
-    parser.add_argument("--scratch", help="a folder on the disk to measure; default: $TMPDIR")
+    parser.add_argument("--scratch", help="a directory on the disk to measure; default: $TMPDIR")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
-        folder = Path(scratch)
+        directory = Path(scratch)
         if options.tree:
-            (folder / "1").symlink_to(options.tree.resolve())
+            (directory / "1").symlink_to(options.tree.resolve())
         else:
-            make_tree(folder / "1", options.files, options.megabytes)
-        tree = (folder / "1").resolve()
-        next_release(tree, folder / "2")
+            make_tree(directory / "1", options.files, options.megabytes)
+        tree = (directory / "1").resolve()
+        next_release(tree, directory / "2")
         sizes = list(map(os.path.getsize, regular_files(tree)))
-        print(
-            f"{len(sizes):,} files, {human_size(sum(sizes))}; {usable_cores()} cores; {options.rounds} rounds"
-        )
+        print(f"{len(sizes):,} files, {human_size(sum(sizes))}; {usable_cores()} cores; {options.rounds} rounds")
         shell(f"'{sys.executable}' scripts/make_stage.py", REPOSITORY)
-        set_up(folder, options.arch)
+        set_up(directory, options.arch)
         for title, runs in contests(options.arch, REPOSITORY).items():
             if title in (options.only or [title]):
-                print(f"\n{report(title, runs, options.rounds, folder)}", flush=True)
+                print(f"\n{report(title, runs, options.rounds, directory)}", flush=True)
 
 
-def report(title: str, runs: list[Run], rounds: int, folder: Path) -> str:
+def report(title: str, runs: list[Run], rounds: int, directory: Path) -> str:
     """A row for each command. A peer's row says how many times as fast each of ours is."""
-    times = median_seconds(runs, rounds, folder)
+    times = median_seconds(runs, rounds, directory)
     ours = [(run.name, seconds) for run, seconds in zip(runs, times, strict=True) if run.ours]
     rows = [(title.upper(), "SECONDS", "MEMORY", "SIZE", "OPP-PACK IS")]
     for run, seconds in zip(runs, times, strict=True):
-        memory = human_size(peak_bytes(run, folder))
-        size = human_size(next(folder.glob(run.output)).stat().st_size) if run.output else ""
+        memory = human_size(peak_bytes(run, directory))
+        size = human_size(next(directory.glob(run.output)).stat().st_size) if run.output else ""
         ratios = "" if run.ours else ", ".join(f"{seconds / own:.2f}x ({name})" for name, own in ours)
-        rows.append(
-            (f"opp-pack {run.name}" if run.ours else run.name, f"{seconds:.3f}", memory, size, ratios)
-        )
+        rows.append((f"opp-pack {run.name}" if run.ours else run.name, f"{seconds:.3f}", memory, size, ratios))
     return aligned(rows)
 
 

@@ -1,4 +1,4 @@
-"""What is compared with what. Commands run in a folder that has the trees `1` and `2`, and their packages."""
+"""What is compared with what. Commands run in a directory that has the trees `1` and `2`, and their packages."""
 
 import json
 import os
@@ -17,27 +17,25 @@ EMPTY_TYPER = "import typer; typer.run(lambda: None)"
 NO_OUTPUT = "rm -rf out && mkdir out"
 # On a disk that discards freed blocks at once, one `rm` would take longer than all that is measured.
 _CLEAR = "find root {} -print0 | xargs -0 -r -P 16 -n 100 rm -df"
-NO_ROOT = "; ".join(
-    [*map(_CLEAR.format, ("-type f", "-empty", "-empty")), "rm -rf root && mkdir -p root/var/lib/dpkg"]
-)
+NO_ROOT = "; ".join([*map(_CLEAR.format, ("-type f", "-empty", "-empty")), "rm -rf root && mkdir -p root/var/lib/dpkg"])
 WITH_RPM = f"{NO_ROOT} && {RPM} -i 1.rpm"
 
 
-def set_up(folder: Path, arch: str) -> None:
+def set_up(directory: Path, arch: str) -> None:
     """Write each packager's configuration, and build the packages that the installs need."""
-    names = "".join(f"<file value={quoteattr(name)}/>" for name in sorted(os.listdir(folder / "1")))
+    names = "".join(f"<file value={quoteattr(name)}/>" for name in sorted(os.listdir(directory / "1")))
     attributes = 'name="ops" install_mod="550" install_type="all"'
-    (folder / "ops.xml").write_text(f"<block {attributes}><file_info>{names}</file_info></block>")
+    (directory / "ops.xml").write_text(f"<block {attributes}><file_info>{names}</file_info></block>")
     for version in "12":
-        contents = [{"src": os.path.realpath(folder / version), "dst": "/cann", "type": "tree"}]
+        contents = [{"src": os.path.realpath(directory / version), "dst": "/cann", "type": "tree"}]
         settings = {"name": "ops", "version": version, "arch": "all", "maintainer": "-", "contents": contents}
         compression = {"rpm": {"compression": "zstd"}, "deb": {"compression": "zstd"}}
-        (folder / f"nfpm-{version}.yaml").write_text(json.dumps(settings | compression))
-        shell(f"nfpm package -f nfpm-{version}.yaml -t {version}.rpm", folder)
+        (directory / f"nfpm-{version}.yaml").write_text(json.dumps(settings | compression))
+        shell(f"nfpm package -f nfpm-{version}.yaml -t {version}.rpm", directory)
         for suffix in ("tar.zst", "run"):
-            shell(f"{_build(suffix, arch, version)} && mv out/*.{suffix} {version}.{suffix}", folder)
-    shell("nfpm package -f nfpm-1.yaml -t 1.deb && tar -C 1/ -I 'zstd -T0' -cf plain.tar.zst .", folder)
-    shell(MAKESELF.format("makeself.run"), folder)
+            shell(f"{_build(suffix, arch, version)} && mv out/*.{suffix} {version}.{suffix}", directory)
+    shell("nfpm package -f nfpm-1.yaml -t 1.deb && tar -C 1/ -I 'zstd -T0' -cf plain.tar.zst .", directory)
+    shell(MAKESELF.format("makeself.run"), directory)
 
 
 def contests(arch: str, example: Path) -> dict[str, list[Run]]:

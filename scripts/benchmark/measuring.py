@@ -17,29 +17,29 @@ class Run:
     ours: bool = False
 
 
-def shell(command: str, folder: Path) -> None:
-    done = subprocess.run(command, shell=True, cwd=folder, capture_output=True, text=True)
+def shell(command: str, directory: Path) -> None:
+    done = subprocess.run(command, shell=True, cwd=directory, capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(f"failed: {command}\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
 
 
-def median_seconds(runs: list[Run], rounds: int, folder: Path) -> list[float]:
+def median_seconds(runs: list[Run], rounds: int, directory: Path) -> list[float]:
     """Each round gives every command one turn, so that a slow spell of the machine hits all alike."""
     times: list[list[float]] = [[] for _ in runs]
     for _ in range(rounds):
         for run, taken in zip(runs, times, strict=True):
-            shell(f"{run.prepare} && sync", folder)
+            shell(f"{run.prepare} && sync", directory)
             start = time.perf_counter()
-            shell(run.command, folder)
+            shell(run.command, directory)
             taken.append(time.perf_counter() - start)
     return list(map(statistics.median, times))
 
 
-def peak_bytes(run: Run, folder: Path) -> int:
+def peak_bytes(run: Run, directory: Path) -> int:
     """The highest sum of proportional set sizes, sampled in a run of its own because sampling takes time."""
-    shell(run.prepare, folder)
+    shell(run.prepare, directory)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process, peak = subprocess.Popen(run.command, shell=True, cwd=folder, **quiet), 0
+    process, peak = subprocess.Popen(run.command, shell=True, cwd=directory, **quiet), 0
     while process.poll() is None:
         peak = max(peak, _bytes_with_children(str(process.pid)))
         time.sleep(0.005)

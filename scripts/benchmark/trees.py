@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def make_tree(root: Path, files: int, megabytes: int) -> None:
-    """Files that resemble their neighbours, as kernels do: mostly small, a few large, six to a folder."""
+    """Files that resemble their neighbours, as kernels do: mostly small, a few large, six to a directory."""
     chance = random.Random(0)
     words = [chance.randbytes(chance.randint(8, 64)) for _ in range(4000)]
     sizes = [chance.lognormvariate(0, 1.2) for _ in range(files)]
@@ -16,9 +16,9 @@ def make_tree(root: Path, files: int, megabytes: int) -> None:
     for number, size in enumerate(sizes):
         if number % 300 == 0:
             passages = [b"".join(chance.choices(words, k=12)) for _ in range(400)]
-        folder = root / f"opp/built-in/op_impl/ai_core/tbe/kernel/group_{number // 300}/op_{number // 6}"
-        folder.mkdir(parents=True, exist_ok=True)
-        with open(folder / f"Kernel_{chance.randbytes(16).hex()}.o", "wb") as file:
+        directory = root / f"opp/built-in/op_impl/ai_core/tbe/kernel/group_{number // 300}/op_{number // 6}"
+        directory.mkdir(parents=True, exist_ok=True)
+        with open(directory / f"Kernel_{chance.randbytes(16).hex()}.o", "wb") as file:
             left = int(size * scale)
             while left > 0:
                 left -= file.write(b"".join(chance.choices(passages, k=min(left // 400 + 1, 9999)))[:left])
@@ -34,5 +34,5 @@ def next_release(tree: Path, root: Path) -> None:
 
 
 def regular_files(root: Path) -> list[str]:
-    paths = (os.path.join(folder, name) for folder, _, names in os.walk(root) for name in names)
+    paths = (os.path.join(directory, name) for directory, _, names in os.walk(root) for name in names)
     return sorted(path for path in paths if not os.path.islink(path))

@@ -11,8 +11,8 @@ from tests.support import NATIVE, tool
 @cache
 def library(arch, *linker_options):
     compiler = tool("gcc" if arch == NATIVE else f"{arch}-linux-gnu-gcc")
-    with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder, "lib.so")
+    with tempfile.TemporaryDirectory() as directory:
+        out = Path(directory, "lib.so")
         options = [word for option in linker_options for word in ("-Xlinker", option)]
         command = [compiler, "-shared", "-nostdlib", "-fPIC", "-xc", "-", "-o", out, *options]
         subprocess.run(command, input=b"int one(void) { return 1; }", check=True)

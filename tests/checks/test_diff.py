@@ -34,7 +34,7 @@ def test_the_same_files_do_not_differ_whatever_the_format(cli, packages):
     assert "No path differs." in done.stdout
 
 
-def test_changes_are_listed_and_summed_by_folder(cli, packages):
+def test_changes_are_listed_and_summed_by_directory(cli, packages):
     old, new = packages.build(OLD), packages.build(NEW, "2.0")
     report = diff(cli, old, new)
     assert changes(report) == CHANGES
@@ -118,6 +118,6 @@ def test_without_a_record_the_paths_of_the_package_are_compared(cli, packages, t
 
 def test_what_is_no_package_is_refused(cli, packages, tmp_path):
     package = packages.build(OLD)
-    assert "both are folders" in cli("diff", ".", ".", status=2).stderr
+    assert "both are directories" in cli("diff", ".", ".", status=2).stderr
     assert "neither a package" in cli("diff", package, package.parent / "ops.xml", status=2).stderr
     assert "nowhere: No such file" in cli("diff", package, "nowhere", status=1).stderr

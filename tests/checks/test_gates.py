@@ -1,7 +1,7 @@
 import pytest
 
 from tests.checks.binaries import kernel, library
-from tests.support import FOREIGN, NATIVE, config, write_tree
+from tests.support import CROSS_ARCH, NATIVE, config, write_tree
 
 PROJECT = 'manifest = "ops.xml"\nfrom = "stage"\nversion = "1.0"\n'
 LIB = '<file_info><file value="lib"/></file_info>'
@@ -10,8 +10,8 @@ LIB = '<file_info><file value="lib"/></file_info>'
 @pytest.fixture
 def mixed(tmp_path):
     """Two wrong files, so far apart that different workers see them."""
-    files = {"a.so": library(FOREIGN), "k.o": kernel(), "m": bytes(17 << 20), "ok.so": library(NATIVE)}
-    write_tree(tmp_path / "stage/lib", files | {"z": library(FOREIGN)})
+    files = {"a.so": library(CROSS_ARCH), "k.o": kernel(), "m": bytes(17 << 20), "ok.so": library(NATIVE)}
+    write_tree(tmp_path / "stage/lib", files | {"z": library(CROSS_ARCH)})
     return write_tree(tmp_path, {"ops.xml": config(LIB), "opp-pack.toml": PROJECT})
 
 
@@ -29,7 +29,7 @@ def test_each_file_of_the_wrong_architecture_is_named_and_nothing_is_left(cli, m
     done = cli(*words.split(), status=1)
     assert "2 files of the wrong architecture" in done.stderr and done.stdout == ""
     for name in ("a.so", "z"):
-        assert f"ops.xml:3: lib/{name} is built for {FOREIGN}" in done.stderr
+        assert f"ops.xml:3: lib/{name} is built for {CROSS_ARCH}" in done.stderr
     assert not list(mixed.glob("dist/*")) and not (mixed / "cann").exists()
 
 
@@ -40,18 +40,18 @@ def test_an_exception_holds_for_its_path_and_travels_with_the_package(cli, mixed
     cli("build")
     elsewhere = tmp_path_factory.mktemp("elsewhere")
     cli("install", *mixed.glob("dist/*.tar.zst"), "--prefix", "cann", cwd=elsewhere)
-    assert (elsewhere / "cann/lib/z").read_bytes() == library(FOREIGN)
+    assert (elsewhere / "cann/lib/z").read_bytes() == library(CROSS_ARCH)
 
 
-@pytest.mark.parametrize(("built_for", "status"), [(FOREIGN, 0), (NATIVE, 1)])
+@pytest.mark.parametrize(("built_for", "status"), [(CROSS_ARCH, 0), (NATIVE, 1)])
 def test_a_file_that_only_a_partial_install_gets_is_judged_by_its_own_path(cli, tmp_path, built_for, status):
     body = (
-        f'<file_info install_path="{FOREIGN}"><file value="a.so" install_type="run"/>'
-        f'<file value="b.so" install_type="devel" install_softlink="{FOREIGN}/a.so"/></file_info>'
+        f'<file_info install_path="{CROSS_ARCH}"><file value="a.so" install_type="run"/>'
+        f'<file value="b.so" install_type="devel" install_softlink="{CROSS_ARCH}/a.so"/></file_info>'
     )
-    files = {"stage/a.so": library(built_for), "stage/b.so": library(FOREIGN)}
+    files = {"stage/a.so": library(built_for), "stage/b.so": library(CROSS_ARCH)}
     write_tree(tmp_path, {"ops.xml": config(body), "opp-pack.toml": PROJECT, **files})
-    assert (f"{FOREIGN}/a.so is built for" in cli("build", status=status).stderr) == bool(status)
+    assert (f"{CROSS_ARCH}/a.so is built for" in cli("build", status=status).stderr) == bool(status)
 
 
 def test_build_warns_of_what_lint_finds_in_the_manifest_and_goes_on(cli, tmp_path):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.checks.binaries import library
-from tests.support import FOLDER, FOREIGN, NATIVE, Link, mode, payload, snapshot, write_tree
+from tests.support import CROSS_ARCH, DIRECTORY, NATIVE, Link, mode, payload, snapshot, write_tree
 
 AWKWARD = ["a b", " edges ", "q\"'<&>", "$(ARCH)", "$(", "*", "a;b", "line\nbreak\t\r", "算子", "NA", "-->"]
 
@@ -25,30 +25,30 @@ def round_trip(cli, tmp_path, stage, *words):
     return (tmp_path / wrote["manifest"]).read_text()
 
 
-def test_a_tree_is_shipped_by_folders_with_variables_and_the_usual_modes(cli, tmp_path):
+def test_a_tree_is_shipped_by_directories_with_variables_and_the_usual_modes(cli, tmp_path):
     host = "opp/built-in/op_host/lib/linux"
     files = {
-        f"{host}/{FOREIGN}/libhost.so": library(FOREIGN),
-        f"{FOREIGN}-linux/lib64/libapi.so": Link(f"../../{host}/{FOREIGN}/libhost.so"),
-        **{f"{FOREIGN}-linux/include/{number}.h": "" for number in range(100)},
+        f"{host}/{CROSS_ARCH}/libhost.so": library(CROSS_ARCH),
+        f"{CROSS_ARCH}-linux/lib64/libapi.so": Link(f"../../{host}/{CROSS_ARCH}/libhost.so"),
+        **{f"{CROSS_ARCH}-linux/include/{number}.h": "" for number in range(100)},
         "bin/run": "#!/bin/sh\n",
-        "empty": FOLDER,
+        "empty": DIRECTORY,
     }
-    stage = write_tree(tmp_path / "build" / FOREIGN, files)
+    stage = write_tree(tmp_path / "build" / CROSS_ARCH, files)
     (stage / "bin/run").chmod(0o777)
     manifest = round_trip(cli, tmp_path, stage, "--name", "acme")
-    assert FOREIGN not in manifest and "$(ARCH)" in manifest and "$(TARGET_ENV)" in manifest
+    assert CROSS_ARCH not in manifest and "$(ARCH)" in manifest and "$(TARGET_ENV)" in manifest
     assert manifest.count("<file ") <= 5
-    paths = "bin/run", f"{host}/{FOREIGN}/libhost.so", f"{FOREIGN}-linux/include/7.h", "empty", "opp"
+    paths = "bin/run", f"{host}/{CROSS_ARCH}/libhost.so", f"{CROSS_ARCH}-linux/include/7.h", "empty", "opp"
     assert [mode(tmp_path / "cann" / path) for path in paths] == [0o550, 0o550, 0o440, 0o550, 0o750]
-    other = {path.replace(FOREIGN, NATIVE): "" for path, what in files.items() if what is not FOLDER}
-    write_tree(tmp_path / "build" / NATIVE, other | {"empty": FOLDER})
+    other = {path.replace(CROSS_ARCH, NATIVE): "" for path, what in files.items() if what is not DIRECTORY}
+    write_tree(tmp_path / "build" / NATIVE, other | {"empty": DIRECTORY})
     cli("lint", "--strict", "--arch", NATIVE, cwd=tmp_path / "project")
 
 
-def test_libraries_for_both_architectures_keep_their_folders(cli, tmp_path):
-    files = {f"{folder}{arch}/a.so": library(arch) for arch in (NATIVE, FOREIGN) for folder in ("", "stub/")}
-    files |= {"lib/a.so": library(NATIVE), f"opp/{FOREIGN}/a.so": library(FOREIGN)}
+def test_libraries_for_both_architectures_keep_their_directories(cli, tmp_path):
+    files = {f"{directory}{arch}/a.so": library(arch) for arch in (NATIVE, CROSS_ARCH) for directory in ("", "stub/")}
+    files |= {"lib/a.so": library(NATIVE), f"opp/{CROSS_ARCH}/a.so": library(CROSS_ARCH)}
     assert "$(ARCH)" not in round_trip(cli, tmp_path, write_tree(tmp_path / "stage", files))
 
 
@@ -85,8 +85,8 @@ def test_a_staged_version_stays_in_charge_and_the_project_can_move(cli, tmp_path
         ({"manifests/a.xml": Link("gone")}, ["stage", "--name", "a"], "a.xml is already there"),
         ({}, ["."], "inside the staging tree"),
         ({"stage/.opp-pack/index": ""}, ["stage"], "opp-pack's own records"),
-        ({}, ["nowhere"], "is not a folder"),
-        ({"bare": FOLDER}, ["bare"], "is empty"),
+        ({}, ["nowhere"], "is not a directory"),
+        ({"bare": DIRECTORY}, ["bare"], "is empty"),
         ({}, ["stage", "--name", "../a"], "cannot be a package's name"),
     ],
 )

@@ -6,8 +6,8 @@ import sys
 import pytest
 import yaml
 
-from opp_pack.checks.runpaths import check_runpaths
-from opp_pack.engine.contents import generated
+from opp_pack.checks.rules.runpaths import check_runpaths
+from opp_pack.engine.archive.contents import generated
 from tests.checks.binaries import library
 from tests.support import NATIVE, REPOSITORY, config, tool, write_tree
 
@@ -24,8 +24,7 @@ def rules(done):
 def test_an_error_fails_and_is_told_with_its_place_and_fix(cli, tmp_path):
     write_tree(tmp_path, {"ops.xml": config(TYPO)})
     assert cli("lint", "ops.xml", status=1).stdout == (
-        "ops.xml:3: error: <path> has no attribute install_mode [unknown-attribute]\n"
-        "  Did you mean install_mod?\n"
+        "ops.xml:3: error: <path> has no attribute install_mode [unknown-attribute]\n  Did you mean install_mod?\n"
     )
     (finding,) = json.loads(cli("lint", "ops.xml", "--format", "json", status=1).stdout)
     assert (finding["file"], finding["line"], finding["severity"]) == ("ops.xml", 3, "error")
@@ -41,9 +40,7 @@ def test_names_stay_text_in_an_annotation(cli, tmp_path):
     write_tree(tmp_path, {"ci/a,b:c.xml": config(), "ci/stage/100%\n::error::x": ""})
     words = "lint", "a,b:c.xml", "--from", "stage", "--format", "github"
     (line,) = cli(*words, cwd=tmp_path / "ci", env={"GITHUB_WORKSPACE": str(tmp_path)}).stdout.splitlines()
-    assert line.startswith(
-        r"::warning file=ci/a%2Cb%3Ac.xml,line=1,title=unshipped-file::100%25\n::error::x is"
-    )
+    assert line.startswith(r"::warning file=ci/a%2Cb%3Ac.xml,line=1,title=unshipped-file::100%25\n::error::x is")
     assert "%0AAdd a <file>" in line
 
 
@@ -67,7 +64,7 @@ def test_a_misspelled_rule_is_refused(cli, tmp_path):
 def test_a_tree_that_is_not_built_yet_is_left_out_unless_it_was_asked_for(cli, tmp_path):
     write_tree(tmp_path, {"ops.xml": config(LIB), "opp-pack.toml": PROJECT})
     assert "alone, since there is no stage" in cli("lint").stderr
-    assert "is not a folder" in cli("lint", "--from", "stage", status=1).stdout
+    assert "is not a directory" in cli("lint", "--from", "stage", status=1).stdout
     (tmp_path / "stage").mkdir()
     assert rules(cli("lint", "--json", status=1)) == ["missing-file"]
     cli("lint", "--no-stage")

@@ -4,12 +4,10 @@ from dataclasses import dataclass, field
 
 import pytest
 
+import opp_pack
 from opp_pack.checks.findings import RULES
-from opp_pack.cli.lint import find_mistakes
-from opp_pack.cli.project import Project
-from opp_pack.cli.sources import ManifestOptions
 from tests.checks.binaries import kernel, library
-from tests.support import FOLDER, FOREIGN, NATIVE, REPOSITORY, Link, config, write_tree
+from tests.support import CROSS_ARCH, DIRECTORY, NATIVE, REPOSITORY, Link, config, write_tree
 
 TBE = "opp/vendors/acme/op_impl/ai_core/tbe"
 KERNELS = f"{TBE}/kernel/ascend910b"
@@ -32,7 +30,7 @@ def ship(attributes="", value="lib"):
     return f'<file_info><file value="{value}" {attributes}/></file_info>'
 
 
-def folder(attributes, value="lib"):
+def directory(attributes, value="lib"):
     return f'<dir_info><path value="{value}" {attributes}/></dir_info>'
 
 
@@ -40,8 +38,8 @@ def binary(path, arch=NATIVE, *options):
     return Case(ship(value=path.split("/")[0]), {path: lambda: library(arch, *options)})
 
 
-def searching(folders, *options):
-    return binary("lib/a.so", NATIVE, f"-rpath={folders}", *options)
+def searching(directories, *options):
+    return binary("lib/a.so", NATIVE, f"-rpath={directories}", *options)
 
 
 def operators(names=("AddCustom",), info="", attributes="", **changes):
@@ -67,7 +65,7 @@ def chip(name):
 PAIRS = [
     ("invalid-manifest", "bad mode", Case(ship('install_mod="rwx"')), Case(ship('install_mod="0550"'))),
     ("invalid-manifest", "broken XML", Case("<file_info></dir_info>"), Case("<file_info/>")),
-    ("invalid-manifest", "leaves the prefix", Case(folder("", "a/../..")), Case(folder("", "a/../b"))),
+    ("invalid-manifest", "leaves the prefix", Case(directory("", "a/../..")), Case(directory("", "a/../b"))),
     ("unknown-element", "Did you mean file_info?", Case("<fileinfo/>"), Case("<file_info/>")),
     ("unknown-element", "Put it in <file_info>", Case('<file value="a"/>'), Case(ship())),
     (
@@ -79,8 +77,8 @@ PAIRS = [
     (
         "unknown-attribute",
         "Did you mean install_mod?",
-        Case(folder('install_mode="550"')),
-        Case(folder('install_mod="550"')),
+        Case(directory('install_mode="550"')),
+        Case(directory('install_mod="550"')),
     ),
     (
         "misplaced-switch",
@@ -91,9 +89,9 @@ PAIRS = [
     ("misplaced-switch", "as an attribute", Case(ship('copy_all="true"')), Case(ship())),
     ("misplaced-switch", "a second <package_info>", Case("<package_info/>"), Case()),
     ("unknown-value", "counts as false", Case(ship('optional="yes"')), Case(ship('optional="TRUE"'))),
-    ("unknown-value", "Write $(ARCH)", Case(folder("", "${ARCH}")), Case(folder("", "${HOME}"))),
-    ("unknown-value", "$ARCH is no variable", Case(folder("", "$ARCH/a")), Case(folder("", "$ARCHIVE"))),
-    ("unknown-value", "Write $(ARCH)", Case(folder("", "$(ARCH/$(ARM)")), Case(folder("", "$(CUR_VER[2])"))),
+    ("unknown-value", "Write $(ARCH)", Case(directory("", "${ARCH}")), Case(directory("", "${HOME}"))),
+    ("unknown-value", "$ARCH is no variable", Case(directory("", "$ARCH/a")), Case(directory("", "$ARCHIVE"))),
+    ("unknown-value", "Write $(ARCH)", Case(directory("", "$(ARCH/$(ARM)")), Case(directory("", "$(CUR_VER[2])"))),
     ("unknown-value", "follows links", Case(ship('dereference="false"')), Case(ship('dereference="true"'))),
     (
         "unknown-value",
@@ -113,7 +111,7 @@ PAIRS = [
         Case(INCLUDE, part='\n\n<block name="PArt"/>'),
         Case(INCLUDE, part='<block name="Part"/>'),
     ),
-    ("literal-arch", "Write $(ARCH)", Case(folder("", "lib/x86_64")), Case(folder("", "lib/$(ARCH)"))),
+    ("literal-arch", "Write $(ARCH)", Case(directory("", "lib/x86_64")), Case(directory("", "lib/$(ARCH)"))),
     (
         "literal-arch",
         "Write $(TARGET_ENV)",
@@ -123,16 +121,16 @@ PAIRS = [
     (
         "literal-arch",
         "aarch64 is spelled out",
-        Case(folder("", "lib/aarch64")),
-        Case(folder("", "lib/aarch64") + folder("", "lib/x86_64")),
+        Case(directory("", "lib/aarch64")),
+        Case(directory("", "lib/aarch64") + directory("", "lib/x86_64")),
     ),
     ("odd-dst-path", "lacks the opp/", staged_like_installed("b"), staged_like_installed("opp/b")),
-    ("absolute-path", "/etc/acme is absolute", Case(folder("", "/etc/acme")), Case(folder("", "etc/acme"))),
+    ("absolute-path", "/etc/acme is absolute", Case(directory("", "/etc/acme")), Case(directory("", "etc/acme"))),
     (
         "conflicting-modes",
         "mode 750 here, and 550 at",
-        Case(folder("") + folder('install_mod="750"', "lib/")),
-        Case(folder('install_mod="750"') + ship()),
+        Case(directory("") + directory('install_mod="750"', "lib/")),
+        Case(directory('install_mod="750"') + ship()),
     ),
     (
         "conflicting-modes",
@@ -141,8 +139,8 @@ PAIRS = [
         Case(ship('chip="A"') + ship('install_mod="440" chip="B"')),
     ),
     ("setuid-mode", "setuid", Case(ship('install_mod="4550"')), Case(ship('install_mod="0550"'))),
-    ("setuid-mode", "setgid", Case(ship('install_mod="2550"')), Case(folder('install_mod="2550"'))),
-    ("world-writable", "Give it 775", Case(folder('install_mod="777"')), Case(folder('install_mod="1777"'))),
+    ("setuid-mode", "setgid", Case(ship('install_mod="2550"')), Case(directory('install_mod="2550"'))),
+    ("world-writable", "Give it 775", Case(directory('install_mod="777"')), Case(directory('install_mod="1777"'))),
     (
         "world-writable",
         "staged mode 666 of lib",
@@ -152,8 +150,8 @@ PAIRS = [
     (
         "closed-folder",
         'install_mod="750"',
-        Case(folder('install_mod="640"')),
-        Case(folder('install_mod="500"')),
+        Case(directory('install_mod="640"')),
+        Case(directory('install_mod="500"')),
     ),
     (
         "closed-folder",
@@ -172,7 +170,7 @@ PAIRS = [
         "unshipped-file",
         "doc/old/ (2 files)",
         Case(ship(), {"lib": "", "doc/old/a": "", "doc/old/b": ""}),
-        Case(ship(), {"lib": "", "doc": FOLDER, "version.info": "Version=1.0\n"}),
+        Case(ship(), {"lib": "", "doc": DIRECTORY, "version.info": "Version=1.0\n"}),
     ),
     (
         "unshipped-file",
@@ -218,12 +216,12 @@ PAIRS = [
         Case(ship(), {"lib/stub.so": "text under a library's name"}),
     ),
     ("unreadable-file", "as JSON", operators(other="{"), operators(other="\ufeff[]")),
-    ("wrong-architecture", f"package is for {NATIVE}", binary("lib/plain", FOREIGN), binary("lib/plain")),
+    ("wrong-architecture", f"package is for {NATIVE}", binary("lib/plain", CROSS_ARCH), binary("lib/plain")),
     (
         "wrong-architecture",
-        f"its path says {FOREIGN}",
-        binary(f"lib/{NATIVE}-linux/{FOREIGN}/a.so"),
-        binary(f"lib/{NATIVE}-linux/{FOREIGN}/a.so", FOREIGN),
+        f"its path says {CROSS_ARCH}",
+        binary(f"lib/{NATIVE}-linux/{CROSS_ARCH}/a.so"),
+        binary(f"lib/{NATIVE}-linux/{CROSS_ARCH}/a.so", CROSS_ARCH),
     ),
     (
         "wrong-architecture",
@@ -282,7 +280,7 @@ def lint(root, case):
         stage = write_tree(root / "stage", files)
         for path, mode in case.modes.items():
             (stage / path).chmod(mode)
-    return find_mistakes(str(root / "ops.xml"), ManifestOptions(str(stage)), Project())[0]
+    return list(opp_pack.lint(root / "ops.xml", stage=stage or None, project=root).findings)
 
 
 @pytest.mark.parametrize(("rule", "words", "case"), [pair[:3] for pair in PAIRS], ids=NAMES)
@@ -292,7 +290,7 @@ def test_a_mistake_is_found_once_with_its_line_and_a_fix(tmp_path, rule, words, 
     assert words in " ".join((finding.message, *finding.details, finding.fix))
     assert finding.fix.endswith((".", "?"))
     file = tmp_path / ("module/ascend/Part.xml" if case.part else "ops.xml")
-    assert finding.place == (str(file), 1 if rule == "unshipped-file" else 3)
+    assert (finding.file, finding.line) == (str(file), 1 if rule == "unshipped-file" else 3)
 
 
 @pytest.mark.parametrize("case", [pair[3] for pair in PAIRS], ids=NAMES)

@@ -9,7 +9,7 @@ import pytest
 
 from opp_pack import __version__
 from opp_pack.cli.main import COMMANDS
-from tests.support import FOREIGN, NATIVE, Link, config, mode, payload, snapshot, write_tree
+from tests.support import CROSS_ARCH, NATIVE, Link, config, mode, payload, snapshot, write_tree
 
 BODY = """<file_info install_path="opp"><file value="lib" install_mod="440" subdir_mod="550"/>
 <file value="extra.so" optional="true"/></file_info>"""
@@ -51,19 +51,11 @@ def test_the_life_of_a_package(cli, project):
     planned = cli("install", *MANIFEST, *at, "--dry-run")
     assert ["add", "440"] in [line.split()[:2] for line in planned.stdout.splitlines() if "opp/lib/a" in line]
     assert not (project / "cann").exists()
-    assert (
-        f"Prefix: {project}/cann (from --prefix)\nInstalled ops 1.0" in cli("install", *MANIFEST, *at).stderr
-    )
+    assert f"Prefix: {project}/cann (from --prefix)\nInstalled ops 1.0" in cli("install", *MANIFEST, *at).stderr
     (project / "stage/lib/a").write_text("new")
-    assert (
-        json.loads(cli("install", *MANIFEST[:-1], "2.0", *at, "--json").stdout)["previous_version"] == "1.0"
-    )
+    assert json.loads(cli("install", *MANIFEST[:-1], "2.0", *at, "--json").stdout)["previous_version"] == "1.0"
     assert "1.0 (" in cli("status", *at).stdout
-    assert (
-        cli("status", "cann/opp/lib/a", *at).stdout
-        == cli("status", "opp/lib/a", *at).stdout
-        == "opp/lib/a: ops\n"
-    )
+    assert cli("status", "cann/opp/lib/a", *at).stdout == cli("status", "opp/lib/a", *at).stdout == "opp/lib/a: ops\n"
     cli("status", "opp/other", *at, status=1)
     assert "Would free" in cli("prune", *at, "--dry-run").stderr
     cli("rollback", "ops", *at)
@@ -87,10 +79,10 @@ def test_awkward_names_survive_in_any_locale(cli, project, locale):
 
 
 def test_a_foreign_package_needs_its_architecture_named(cli, project, packages):
-    package = packages.build({"opp/a": "a"}, arch=FOREIGN)
-    assert f"--arch {FOREIGN} installs it" in cli("install", package, status=1).stderr
-    assert f"is for {FOREIGN}, not {NATIVE}" in cli("install", package, "--arch", NATIVE, status=1).stderr
-    done = cli("install", package, "--arch", {"aarch64": "arm64", "x86_64": "amd64"}[FOREIGN])
+    package = packages.build({"opp/a": "a"}, arch=CROSS_ARCH)
+    assert f"--arch {CROSS_ARCH} installs it" in cli("install", package, status=1).stderr
+    assert f"is for {CROSS_ARCH}, not {NATIVE}" in cli("install", package, "--arch", NATIVE, status=1).stderr
+    done = cli("install", package, "--arch", {"aarch64": "arm64", "x86_64": "amd64"}[CROSS_ARCH])
     assert "(from $ASCEND_HOME_PATH)" in done.stderr and "opp/a" in payload(project / "default-prefix")
 
 
@@ -103,9 +95,7 @@ def test_without_a_version_only_what_needs_none_goes_on(cli, project):
 
 
 def test_an_unknown_owner_stops_the_install_but_not_the_build(cli, project):
-    write_tree(
-        project, {"ops.xml": config('<dir_info><path value="a" install_own="no-one:root"/></dir_info>')}
-    )
+    write_tree(project, {"ops.xml": config('<dir_info><path value="a" install_own="no-one:root"/></dir_info>')})
     cli("build", *MANIFEST)
     assert 'ops.xml:3: error: there is no user "no-one"' in cli("install", *MANIFEST, status=1).stderr
     assert not (project / "default-prefix").exists()
@@ -163,11 +153,11 @@ def test_version_help_and_completion(cli):
 def test_a_terminal_gets_a_table_and_a_progress_bar(project):
     program = """
 import time
-from opp_pack.cli.progress import feedback
+from opp_pack.cli.progress import progress_bar
 from opp_pack.cli.terminal import print_table
-with feedback() as told:
+with progress_bar() as on_progress:
     time.sleep(0.35)
-    told.progress("Packing", 1_000_000, 2_000_000)
+    on_progress("Packing", 1_000_000, 2_000_000)
 print_table(["MODE", "PATH"], [["550", "[red]a"]])
 """
     ours, theirs = pty.openpty()

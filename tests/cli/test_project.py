@@ -2,9 +2,7 @@ import pytest
 
 from tests.support import config, write_tree
 
-SETTINGS = (
-    'manifest = "m/ops.xml"\nfrom = "stage/$(ARCH)"\nversion = "1.0"\nprefix = "local"\nempty-files = "e"\n'
-)
+SETTINGS = 'manifest = "m/ops.xml"\nfrom = "stage/$(ARCH)"\nversion = "1.0"\nprefix = "local"\nempty-files = "e"\n'
 MANIFEST = config('<file_info><file value="a"/></file_info>')
 
 
@@ -21,7 +19,7 @@ def project(tmp_path):
         {"pyproject.toml": "[tool.opp-pack]\n" + SETTINGS},
     ],
 )
-def test_bare_commands_work_from_any_folder_of_the_project(cli, project, files):
+def test_bare_commands_work_from_any_directory_of_the_project(cli, project, files):
     write_tree(project, files)
     cli("build", "--arch", "aarch64", cwd=project / "m")
     cli("install", "--arch", "aarch64", cwd=project / "m")
@@ -31,9 +29,7 @@ def test_bare_commands_work_from_any_folder_of_the_project(cli, project, files):
 
 def test_the_command_line_wins(cli, project):
     write_tree(project, {"opp-pack.toml": SETTINGS})
-    done = cli(
-        "install", "--from", "stage/x86_64", "--arch", "aarch64", "--version", "2", "--prefix", "other"
-    )
+    done = cli("install", "--from", "stage/x86_64", "--arch", "aarch64", "--version", "2", "--prefix", "other")
     assert "Installed ops 2 " in done.stderr and (project / "other/a").read_text() == "x86"
 
 

@@ -11,15 +11,15 @@ from tests.support import NOBODY, Packages
 @pytest.fixture(scope="session")
 def loaded(tmp_path_factory):
     """Load all that the engine loads late, since another user may be unable to read Python's own files."""
-    folder = tmp_path_factory.mktemp("loaded")
+    directory = tmp_path_factory.mktemp("loaded")
     hook = {"script/ops_custom_install.sh": "#!/bin/sh\n"}
-    release = Packages(folder).release(hook, info="<install_script>script/install.sh</install_script>")
-    Machine(folder / "prefix", os.geteuid()).install(release)
+    release = Packages(directory).release(hook, info="<install_script>script/install.sh</install_script>")
+    Machine(directory / "prefix", os.geteuid()).install(release)
 
 
 @pytest.fixture(params=["root", "user"])
 def uid(request, loaded):
-    """Root hides every fault that a folder of mode 550 causes, so tests run as both."""
+    """Root hides every fault that a directory of mode 550 causes, so tests run as both."""
     if os.geteuid() and request.param == "root":
         pytest.skip("needs root")
     return 0 if request.param == "root" else os.geteuid() or NOBODY
@@ -27,20 +27,20 @@ def uid(request, loaded):
 
 @pytest.fixture
 def scratch():
-    """A folder that all users can enter. In memory, where a sync does not wait for other tests' writes."""
-    folder = Path(tempfile.mkdtemp(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None))
-    folder.chmod(0o755)
-    yield folder
-    remove_tree(folder)
+    """A directory that all users can enter. In memory, where a sync does not wait for other tests' writes."""
+    directory = Path(tempfile.mkdtemp(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None))
+    directory.chmod(0o755)
+    yield directory
+    remove_tree(directory)
 
 
 @pytest.fixture
 def home(scratch, uid):
-    folder = scratch / "home"
-    folder.mkdir()
+    directory = scratch / "home"
+    directory.mkdir()
     if os.geteuid() == 0:
-        os.chown(folder, uid, uid)
-    return folder
+        os.chown(directory, uid, uid)
+    return directory
 
 
 @pytest.fixture

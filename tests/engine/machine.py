@@ -4,13 +4,13 @@ import os
 import subprocess
 from contextlib import contextmanager
 
-from opp_pack.engine.feedback import Feedback
-from opp_pack.engine.install import Request, install
-from opp_pack.engine.kept import prune
-from opp_pack.engine.rollback import rollback
-from opp_pack.engine.status import list_packages
-from opp_pack.engine.uninstall import uninstall
-from opp_pack.engine.verify import verify
+from opp_pack.engine.model.feedback import Feedback
+from opp_pack.engine.operations.install import InstallOptions, install
+from opp_pack.engine.operations.prune import prune
+from opp_pack.engine.operations.rollback import rollback
+from opp_pack.engine.operations.status import list_packages
+from opp_pack.engine.operations.uninstall import uninstall
+from opp_pack.engine.operations.verify import verify_prefix
 from tests.support import snapshot
 
 
@@ -38,11 +38,11 @@ class Machine:
     def __init__(self, path, uid):
         self.path, self.uid = path, uid
         self.said = []
-        self.feedback = Feedback(say=self.said.append)
+        self.feedback = Feedback(message=self.said.append)
 
     def install(self, release, **options):
         with acting_as(self.uid):
-            return install(release, Request(str(self.path), **options), self.feedback)
+            return install(release, InstallOptions(str(self.path), **options), self.feedback)
 
     def uninstall(self, name="ops", **options):
         with acting_as(self.uid):
@@ -62,7 +62,7 @@ class Machine:
 
     def faults(self):
         with acting_as(self.uid):
-            verdict = verify(str(self.path), None, self.feedback)
+            verdict = verify_prefix(str(self.path), None, self.feedback)
         return {(d.path, d.problem) for d in verdict.differences if d.fault}
 
     def tree(self):
@@ -73,15 +73,15 @@ class Machine:
 
     @contextmanager
     def changing(self, name):
-        """Change a path as an administrator would, who opens its folder and closes it again."""
+        """Change a path as an administrator would, who opens its directory and closes it again."""
         path = self.path / name
         with acting_as(self.uid):
-            folder = next(folder for folder in path.parents if folder.exists())
-            mode = folder.stat().st_mode
-            folder.chmod(mode | 0o700)
+            directory = next(directory for directory in path.parents if directory.exists())
+            mode = directory.stat().st_mode
+            directory.chmod(mode | 0o700)
             path.parent.mkdir(parents=True, exist_ok=True)
             yield path
-            folder.chmod(mode)
+            directory.chmod(mode)
 
     def write(self, name, text, mode=None):
         """Write in place, keeping the mode unless one is given."""

@@ -1,6 +1,6 @@
 import pytest
 
-from opp_pack.engine.errors import PackError
+from opp_pack.engine.model.errors import PackError
 from tests.support import Link
 
 INI, OFFER = "conf/ops.ini", "conf/ops.ini.new"
@@ -23,8 +23,8 @@ def test_an_edit_survives_upgrade_rollback_and_uninstall(machine, version):
     machine.install(version("1", "one"))
     machine.write(INI, "mine")
     assert machine.install(version("1", "one")).action == "nothing"
-    notes = machine.install(version("2", "two")).notes()
-    assert notes == [f"Kept {INI}, which was edited; the shipped version is {OFFER}"]
+    notes = machine.install(version("2", "two")).notes
+    assert notes == (f"Kept {INI}, which was edited; the shipped version is {OFFER}",)
     assert (machine.read(INI), machine.read(OFFER), machine.faults()) == ("mine", "two", set())
     machine.rollback()
     assert machine.read(INI) == "mine" and OFFER not in machine.tree()

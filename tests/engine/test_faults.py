@@ -5,27 +5,28 @@ import itertools
 import os
 import signal
 import subprocess
+import warnings
 from contextlib import contextmanager
 
 import pytest
 
-from opp_pack.engine import store
-from opp_pack.engine.process import run_command
+from opp_pack.engine.standalone.console import run_command
+from opp_pack.engine.state import directory as store
 from tests.engine.machine import Machine, acting_as, remove_tree
-from tests.support import Link
+from tests.support import Link, missing
 
 OLD = {
     "opp/same": "same",
     "opp/changed": "old",
     "opp/dropped/file": "x",
-    "opp/to-folder": "file",
+    "opp/to-directory": "file",
     "opp/to-link/file": "x",
     "conf/ops.ini": "one",
 }
 NEW = {
     "opp/same": "same",
     "opp/changed": "new",
-    "opp/to-folder/deep/file": "y",
+    "opp/to-directory/deep/file": "y",
     "opp/to-link": Link("same"),
     "conf/ops.ini": "two",
 }
@@ -52,7 +53,8 @@ FAULTS = {
 
 def with_fault(operation, step, fault):
     """Run the operation in a child in which `fault` happens just before that call. Returns its status."""
-    child = os.fork()
+    with warnings.catch_warnings(action="ignore"):  # pytest-xdist has threads, whose locks the child never needs
+        child = os.fork()
     if child:
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     status = 2
@@ -118,13 +120,13 @@ class Scene:
             yield
             remove_tree(path)
             return
-        for folder in (path, layers / "upper", layers / "work"):
-            folder.mkdir(parents=True, exist_ok=True)
+        for directory in (path, layers / "upper", layers / "work"):
+            directory.mkdir(parents=True, exist_ok=True)
         os.chown(layers / "upper", self.machine.uid, self.machine.uid)
-        # As in Docker, a folder of a lower layer cannot be renamed.
+        # As in Docker, a directory of a lower layer cannot be renamed.
         options = f"lowerdir={template},upperdir={layers}/upper,workdir={layers}/work,redirect_dir=off"
         if subprocess.run(["mount", "-t", "overlay", "overlay", "-o", options, path]).returncode:
-            pytest.skip("overlayfs cannot be mounted here")
+            missing("the right to mount overlayfs")
         try:
             yield
         finally:

@@ -5,24 +5,13 @@ import sys
 
 import pytest
 
-from opp_pack.engine.errors import PackError
+from opp_pack.engine.model.errors import PackError
 from tests.engine.machine import Machine, acting_as
-from tests.support import (
-    FOLDER,
-    NOBODY,
-    Link,
-    config,
-    mode,
-    needs_root,
-    payload,
-    plan_of,
-    release_of,
-    write_package,
-)
+from tests.support import DIRECTORY, NOBODY, Link, config, mode, needs_root, payload, plan_of, release_of, write_package
 
 OLD = {"opp/same": "same", "opp/changed": "old", "opp/dropped/file": "x", "opp/link": Link("same")}
 NEW = {"opp/same": "same", "opp/changed": "new", "opp/added/file": "y", "opp/link": Link("changed")}
-SHAPES = {"file": {"opp/a": "text"}, "folder": {"opp/a/b/c": "text"}, "link": {"opp/a": Link("other")}}
+SHAPES = {"file": {"opp/a": "text"}, "directory": {"opp/a/b/c": "text"}, "link": {"opp/a": Link("other")}}
 
 
 def inodes(machine):
@@ -62,7 +51,7 @@ def test_a_path_may_change_its_kind_and_change_back(machine, packages, first, se
     before = machine.tree()
     machine.install(packages.release({"opp/other/b": "x", **SHAPES[second]}, "2.0"))
     path = machine.path / "opp/a"
-    assert second == ("link" if path.is_symlink() else "folder" if path.is_dir() else "file")
+    assert second == ("link" if path.is_symlink() else "directory" if path.is_dir() else "file")
     assert machine.faults() == set() and machine.read("opp/other/b") == "x"
     machine.rollback()
     assert machine.tree() == before
@@ -141,13 +130,13 @@ def test_uninstalling_leaves_the_prefix_as_it_was(machine, packages):
 def test_files_that_are_not_ours_stay_and_are_named(machine, packages):
     machine.install(packages.release(OLD))
     machine.write("opp/dropped/notes", "mine")
-    assert machine.uninstall().notes() == ["Kept opp/dropped/notes, which is not part of the package"]
+    assert machine.uninstall().notes == ("Kept opp/dropped/notes, which is not part of the package",)
     assert set(machine.tree()) == {"opp", "opp/dropped", "opp/dropped/notes"}
     assert mode(machine.path / "opp/dropped") == 0o550
 
 
-def test_a_folder_that_holds_a_strangers_file_does_not_give_way(machine, packages):
-    machine.install(packages.release(SHAPES["folder"]))
+def test_a_directory_that_holds_a_strangers_file_does_not_give_way(machine, packages):
+    machine.install(packages.release(SHAPES["directory"]))
     machine.write("opp/a/mine", "mine")
     with pytest.raises(PackError) as refusal:
         machine.install(packages.release(SHAPES["file"], "2.0"), overwrite=True)
@@ -185,7 +174,7 @@ def test_prune_and_no_rollback_free_the_kept_files(machine, packages):
     machine.install(packages.release({"opp/big": bytes(100_000)}))
     machine.install(packages.release(NEW, "2.0"))
     assert machine.status()["ops"].kept_size > 100_000
-    assert list(machine.prune()) == ["ops"]
+    assert machine.prune().packages == ("ops",)
     machine.install(packages.release(OLD, "3.0"), rollback=False)
     assert not machine.status()["ops"].can_roll_back
     assert not list((machine.path / ".opp-pack").glob("kept-*"))
@@ -195,10 +184,10 @@ def test_a_dry_run_shows_the_change_and_makes_none(machine, packages):
     planned = machine.install(packages.release(OLD), dry_run=True)
     assert os.listdir(machine.path.parent) == []
     machine.install(packages.release(OLD))
-    assert {row["path"] for row in planned.paths()} == set(machine.tree())
+    assert {row.path for row in planned.paths} == set(machine.tree())
     before = machine.tree()
-    rows = machine.install(packages.release(NEW, "2.0"), dry_run=True).paths()
-    actions = {row["path"]: (row["action"], row["mode"]) for row in rows}
+    rows = machine.install(packages.release(NEW, "2.0"), dry_run=True).paths
+    actions = {row.path: (row.action, row.mode) for row in rows}
     assert [actions[f"opp/{name}"] for name in ("same", "changed", "added", "dropped")] == [
         ("keep", "440"),
         ("replace", "440"),
@@ -210,7 +199,7 @@ def test_a_dry_run_shows_the_change_and_makes_none(machine, packages):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can look into the result")
-def test_folders_that_their_owner_cannot_enter_are_upgraded_and_removed(machine, packages):
+def test_directories_that_their_owner_cannot_enter_are_upgraded_and_removed(machine, packages):
     sealed = '<dir_info><path value="opp/s" install_mod="440"/>'
     sealed += '<path value="opp/s/t" install_mod="000"/></dir_info>'
     machine.install(packages.release({"opp/s/t/f": "1"}, extra=sealed))
@@ -236,16 +225,14 @@ def test_a_prefix_can_be_copied(machine, packages):
     machine.install(packages.release(NEW, "2.0"))
     copy = Machine(machine.path.with_name("copy"), machine.uid)
     subprocess.run(["cp", "-a", machine.path, copy.path], check=True)
-    assert all(
-        str(machine.path.parent) not in file.read_text() for file in copy.path.glob(".opp-pack/*.json")
-    )
+    assert all(str(machine.path.parent) not in file.read_text() for file in copy.path.glob(".opp-pack/*.json"))
     assert copy.faults() == set()
     copy.rollback()
     assert payload(copy.path) == before
 
 
 def test_files_go_through_a_link_that_stays_inside_the_prefix(machine, packages):
-    machine.install(packages.release({"arch/lib64": FOLDER, "lib64": Link("arch/lib64")}, name="base"))
+    machine.install(packages.release({"arch/lib64": DIRECTORY, "lib64": Link("arch/lib64")}, name="base"))
     files = {
         "lib64/a.so": "a",
         "lib64/b.so": Link("../opp/b.so"),

@@ -9,11 +9,11 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from opp_pack.engine.errors import PackError
+from opp_pack.engine.model.errors import PackError
 from tests.engine.machine import Machine, acting_as
 from tests.support import Link, payload
 
-# Each key is a path; `opp/a` may be a file, a link or a folder.
+# Each key is a path; `opp/a` may be a file, a link or a directory.
 TREES = [
     {"opp/a": "1", "opp/s": "shared"},
     {"opp/a": "2", "opp/d/x": "1"},
@@ -27,13 +27,13 @@ TREES = [
 NAMES = st.sampled_from(["p", "q", "r"])
 
 
-def folders(files):
-    return {str(folder) for path in files for folder in Path(path).parents} - {"."}
+def directories(files):
+    return {str(directory) for path in files for directory in Path(path).parents} - {"."}
 
 
 def clash(one, other):
     differing = {path for path in one.keys() & other.keys() if one[path] != other[path]}
-    return differing | (one.keys() & folders(other)) | (other.keys() & folders(one))
+    return differing | (one.keys() & directories(other)) | (other.keys() & directories(one))
 
 
 def test_any_sequence_of_operations_agrees_with_the_model(home, uid, packages):
@@ -75,9 +75,7 @@ def test_any_sequence_of_operations_agrees_with_the_model(home, uid, packages):
 
         @rule(name=NAMES)
         def rollback(self, name):
-            if self.expect(
-                name in self.kept and self.fits(name, self.kept[name]), self.machine.rollback, name
-            ):
+            if self.expect(name in self.kept and self.fits(name, self.kept[name]), self.machine.rollback, name):
                 self.installed[name] = self.kept.pop(name)
 
         @rule(name=NAMES, choice=st.integers(0, 1), delete=st.booleans())
@@ -100,12 +98,10 @@ def test_any_sequence_of_operations_agrees_with_the_model(home, uid, packages):
         @invariant()
         def agrees(self):
             files = {path: what for n in self.installed.values() for path, what in TREES[n].items()}
-            assert set(payload(self.machine.path)) == files.keys() | folders(files)
+            assert set(payload(self.machine.path)) == files.keys() | directories(files)
             for path, what in files.items():
                 on_disk = self.machine.path / path
-                assert what == (
-                    Link(str(on_disk.readlink())) if on_disk.is_symlink() else on_disk.read_text()
-                )
+                assert what == (Link(str(on_disk.readlink())) if on_disk.is_symlink() else on_disk.read_text())
             status = self.machine.status()
             assert {name: package.can_roll_back for name, package in status.items()} == {
                 name: name in self.kept for name in self.installed

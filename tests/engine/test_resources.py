@@ -8,15 +8,15 @@ from contextlib import contextmanager
 
 import pytest
 
-from opp_pack.engine.errors import PackError
-from tests.support import needs_root
+from opp_pack.engine.model.errors import PackError
+from tests.support import needs_root, require_mounts, tool
 
 
 @contextmanager
 def mounted(path, *arguments):
     path.mkdir(parents=True, exist_ok=True)
-    if subprocess.run(["mount", *arguments, path]).returncode:
-        pytest.skip("nothing can be mounted here")
+    require_mounts()
+    subprocess.run([tool("mount"), *arguments, path], check=True)
     try:
         yield
     finally:

@@ -1,4 +1,4 @@
-"""A real .run, called by a real shell, on a bare Python 3.9."""
+"""A real .run, called by a real shell, on a bare Python: the oldest that it supports, and the current one."""
 
 import json
 import os
@@ -7,23 +7,37 @@ import subprocess
 
 import pytest
 
-from tests.support import FOREIGN, NATIVE, mode, needs_root, payload, snapshot, tool
+from opp_pack.engine.archive.bundle import sources
+from tests.support import (
+    CROSS_ARCH,
+    CURRENT_PYTHON,
+    NATIVE,
+    OLDEST_PYTHON,
+    as_user,
+    mode,
+    needs_root,
+    payload,
+    python,
+    require_mounts,
+    snapshot,
+    tool,
+    write_tree,
+)
 
 VENDOR = {"opp/vendors/acme/op_api/lib/lib.so": "lib"}
 
 
-@pytest.fixture
-def call(home, uid, scratch):
-    """Call a script as `uid`, with nothing on PATH but dirname and Python 3.9."""
+@pytest.fixture(params=[OLDEST_PYTHON, CURRENT_PYTHON])
+def call(request, home, uid, scratch):
+    """Call a script as `uid`, with nothing on PATH but dirname and one Python."""
     (scratch / "bin").mkdir()
-    for name in ("python3.9", "dirname"):
-        (scratch / "bin" / name).symlink_to(tool(name))
+    (scratch / "bin/dirname").symlink_to(tool("dirname"))
+    (scratch / f"bin/python{request.param}").symlink_to(python(request.param, uid))
 
     def run(*words, status=0, shell="dash", env=None, cwd=home):
-        who = {"user": uid, "group": uid, "extra_groups": []} if os.geteuid() == 0 else {}
         environment = {"PATH": f"{scratch}/bin", "HOME": str(home), "LC_ALL": "C", **(env or {})}
         command = [tool(shell), *map(str, words)]
-        done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, **who)
+        done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, **as_user(uid))
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr and "unexpected" not in done.stderr
         return done
@@ -66,20 +80,17 @@ def test_the_cli_and_the_run_install_the_same_tree(call, built, home, machine, c
     call(package, "--full", "--no-for-all", f"--install-path={home}")
     assert json.loads(cli("install", package, "--prefix", home / "cann", "--json").stdout)["changed"] is False
     machine.write("opp/a", "b")
-    assert (
-        call(package, "--verify", f"--install-path={home}", status=1).stdout
-        == "ops: opp/a: content differs\n"
-    )
+    assert call(package, "--verify", f"--install-path={home}", status=1).stdout == "ops: opp/a: content differs\n"
     call(package, "--uninstall", f"--install-path={home}")
     assert machine.tree() == {}
 
 
-def test_it_runs_by_a_relative_path_with_spaces_from_a_read_only_folder(call, built, home, scratch):
-    folder = scratch / "read only"
-    folder.mkdir()
-    shutil.copy(built({"opp/a": "a"}), folder / "my ops.run")
-    folder.chmod(0o555)
-    call("my ops.run", "--run", "--install-path=~/a b", cwd=folder, env={"TMPDIR": "/nowhere"})
+def test_it_runs_by_a_relative_path_with_spaces_from_a_read_only_directory(call, built, home, scratch):
+    directory = scratch / "read only"
+    directory.mkdir()
+    shutil.copy(built({"opp/a": "a"}), directory / "my ops.run")
+    directory.chmod(0o555)
+    call("my ops.run", "--run", "--install-path=~/a b", cwd=directory, env={"TMPDIR": "/nowhere"})
     assert (home / "a b/cann/opp/a").read_text() == "a"
 
 
@@ -90,9 +101,8 @@ def test_it_needs_no_tmp_and_no_shared_memory(packages, tmp_path):
         'mount --bind "$1" /mnt && for d in /tmp /dev/shm; do mount -t tmpfs -o ro,noexec t $d; done;'
         "cd /mnt && ./ops.run --full --install-path=/mnt"
     )
-    if subprocess.run(["unshare", "--mount", "true"]).returncode:
-        pytest.skip("nothing can be mounted here")
-    env = {**os.environ, "OPP_PACK_PYTHON": tool("python3.9")}
+    require_mounts()
+    env = {**os.environ, "OPP_PACK_PYTHON": python(CURRENT_PYTHON, 0)}
     subprocess.run(["unshare", "--mount", "sh", "-c", script, "-", package.parent], check=True, env=env)
     assert (package.parent / "cann/opp/small").read_text() == "x"
 
@@ -117,19 +127,14 @@ def test_extract_only_unpacks(call, built, home):
 
 
 def test_docker_root_goes_in_front_but_is_not_recorded(call, built, home):
-    done = call(
-        built({"opp/a": "a"}), "--full", "--setenv", f"--docker-root={home}/", "--install-path=/opt/A"
-    )
-    assert (
-        "OPS_INSTALL_PATH_VAL=/opt/A\n"
-        in (home / "opt/A/cann/share/info/ops/ascend_install.info").read_text()
-    )
+    done = call(built({"opp/a": "a"}), "--full", "--setenv", f"--docker-root={home}/", "--install-path=/opt/A")
+    assert "OPS_INSTALL_PATH_VAL=/opt/A\n" in (home / "opt/A/cann/share/info/ops/ascend_install.info").read_text()
     assert "set_env.sh" in done.stderr
 
 
 def test_another_architecture_installs_with_a_notice(call, built, home):
-    done = call(built({"opp/a": "a"}, arch=FOREIGN), "--full", f"--install-path={home}")
-    assert f"this package is for {FOREIGN}, and this machine is {NATIVE}" in done.stderr
+    done = call(built({"opp/a": "a"}, arch=CROSS_ARCH), "--full", f"--install-path={home}")
+    assert f"this package is for {CROSS_ARCH}, and this machine is {NATIVE}" in done.stderr
 
 
 def test_a_vendors_package_goes_where_ascend_opp_path_says(call, built, home):
@@ -137,7 +142,7 @@ def test_a_vendors_package_goes_where_ascend_opp_path_says(call, built, home):
     assert (home / "cann/opp/vendors/config.ini").read_text() == "load_priority=acme\n"
 
 
-def test_a_vendors_package_goes_into_any_folder_without_a_list(call, built, home):
+def test_a_vendors_package_goes_into_any_directory_without_a_list(call, built, home):
     package = built(VENDOR)
     call(package, "--full", f"--install-path={home}/mine")
     assert {path.count("/") for path in snapshot(home / "mine") if "acme" not in path} == {0}
@@ -153,29 +158,41 @@ def test_a_missing_python_or_a_cut_file_is_explained(call, built):
     assert "damaged or incomplete" in call(package, "--info", status=1).stderr
 
 
+def test_a_python_that_is_too_old_is_named_and_a_broken_one_is_passed_over(call, built, scratch):
+    package, shims = built({"opp/a": "a"}), scratch / "shims"
+    write_tree(shims, {"python3": "#!/bin/sh\necho 3.6\n", "python3.14": "#!/bin/sh\nexit 127\n"})
+    for shim in (shims, *shims.iterdir()):
+        shim.chmod(0o755)
+    refusal = call(package, "--info", env={"PATH": str(shims)}, status=1).stderr
+    assert refusal.startswith("error: this needs Python 3.7 or newer, but python3 is Python 3.6")
+    assert call(package, "--info", env={"PATH": f"{shims}:{scratch}/bin"}).stderr == ""
+
+
+def test_the_oldest_python_loads_every_module_of_the_engine(built):
+    names = [name[:-3].replace("/", ".") for name in sources() if name.endswith(".py")]
+    program = "import sys; sys.path.insert(0, sys.argv[1]); print(len([__import__(name) for name in sys.argv[2:]]))"
+    command = [python(OLDEST_PYTHON, os.geteuid()), "-I", "-S", "-W", "error", "-c", program, built({"a": "a"}), *names]
+    assert int(subprocess.check_output(command)) == len(names) > 40
+
+
 @needs_root
 def test_without_libzstd_only_a_gzip_build_installs(cli, tmp_path):
-    python = os.path.realpath(tool("python3.9"))
-    find = (
-        "import ctypes; ctypes.CDLL('libzstd.so.1'); print(*{l.split()[-1] for l in open('/proc/self/maps')})"
-    )
+    program = python(OLDEST_PYTHON, 0)
+    find = "import ctypes; ctypes.CDLL('libzstd.so.1'); print(*{l.split()[-1] for l in open('/proc/self/maps')})"
     (library,) = [
-        path for path in subprocess.check_output([python, "-c", find], text=True).split() if "libzstd" in path
+        path for path in subprocess.check_output([program, "-c", find], text=True).split() if "libzstd" in path
     ]
     (tmp_path / "stage").mkdir()
     (tmp_path / "ops.xml").write_text('<block name="ops"><dir_info><path value="opp"/></dir_info></block>')
 
     def install(codec):
-        cli(
-            "build", "ops.xml", "--from", "stage", "--version", "1", "--format", "run", "--compression", codec
-        )
+        cli("build", "ops.xml", "--from", "stage", "--version", "1", "--format", "run", "--compression", codec)
         script = 'mount --bind /dev/null "$1" && exec dist/*.run --full --install-path=.'
         command = ["unshare", "--mount", "sh", "-c", script, "-", library]
-        env = {**os.environ, "OPP_PACK_PYTHON": python}
+        env = {**os.environ, "OPP_PACK_PYTHON": program}
         return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
 
-    if subprocess.run(["unshare", "--mount", "true"]).returncode:
-        pytest.skip("nothing can be mounted here")
+    require_mounts()
     assert "apt-get install libzstd1" in install("zstd").stderr
     assert install("gzip").returncode == 0 and (tmp_path / "cann/opp").is_dir()
 

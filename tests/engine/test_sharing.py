@@ -1,6 +1,6 @@
 import pytest
 
-from opp_pack.engine.errors import PackError
+from opp_pack.engine.model.errors import PackError
 from tests.support import Link, mode
 
 SHARED = {"opp/common/file": "same", "opp/common/link": Link("file")}
@@ -12,11 +12,11 @@ def test_what_is_shared_goes_with_its_last_owner(machine, packages, order):
         machine.install(packages.release({**SHARED, f"opp/{name}": name}, name=name))
     machine.uninstall(order[0])
     assert machine.read("opp/common/link") == "same" and machine.faults() == set()
-    assert machine.uninstall(order[1]).notes() == []
+    assert machine.uninstall(order[1]).notes == ()
     assert machine.tree() == {}
 
 
-def test_a_shared_folder_keeps_its_mode(machine, packages):
+def test_a_shared_directory_keeps_its_mode(machine, packages):
     closed = '<dir_info><path value="opp/common" install_mod="500"/></dir_info>'
     machine.install(packages.release(SHARED, name="a"))
     machine.install(packages.release(SHARED, name="b", extra=closed))
@@ -121,12 +121,12 @@ def test_nothing_is_given_back_over_a_third_packages_file(machine, packages):
     assert machine.read("opp/file") == "b" and machine.faults() == set()
 
 
-def test_a_shared_folder_opens_once_all_its_owners_want_that(machine, packages):
+def test_a_shared_directory_opens_once_all_its_owners_want_that(machine, packages):
     releases = [packages.release({f"opp/{name}": ""}, name=name) for name in "ab"]
     for release in releases:
         machine.install(release)
-    notes = machine.install(releases[0], for_all=True).notes()
-    assert mode(machine.path / "opp") == 0o550 and "the shared folder opp keeps its mode" in notes[0]
+    notes = machine.install(releases[0], for_all=True).notes
+    assert mode(machine.path / "opp") == 0o550 and "the shared directory opp keeps its mode" in notes[0]
     machine.install(releases[1], for_all=True)
     assert mode(machine.path / "opp") == 0o555 and machine.faults() == set()
 

@@ -3,28 +3,28 @@
 import hashlib
 import json
 import os
+from compression import zstd
 
 import pytest
-import zstandard
 
-from opp_pack.engine import transaction
-from opp_pack.engine.errors import PackError
-from opp_pack.engine.verify import verify_package
+from opp_pack.engine.model.errors import PackError
+from opp_pack.engine.operations.verify import verify_package
+from opp_pack.engine.transaction import apply as transaction
 from opp_pack.formats.compression import skippable
 from tests.support import SILENT, Link, release_of, snapshot, write_tree
 
-FILES = {"opp/file": "content", "opp/link": Link("file"), "opp/folder/inner": "inner"}
+FILES = {"opp/file": "content", "opp/link": Link("file"), "opp/directory/inner": "inner"}
 
 
 def crafted(path, change=None, **locator_fields):
     """Rewrite a package's index, with checksums that match."""
     locator, content = release_of(path).package.locator, path.read_bytes()
-    member = zstandard.decompress(content[locator.index_position :][: locator.index_length])
+    member = zstd.decompress(content[locator.index_position :][: locator.index_length])
     index = json.loads(member[512:].rstrip(b"\0"))
     if change:
         change(index)
     member = member[:512] + json.dumps(index).encode()
-    frame = zstandard.compress(member)
+    frame = zstd.compress(member)
     sizes = {"index_length": len(frame), "index_size": len(member), **locator_fields}
     locator = locator._replace(index_digest=hashlib.sha256(frame).hexdigest(), **sizes)
     path.write_bytes(content[: locator.index_position] + frame + skippable("zstd", locator.line()))
@@ -64,7 +64,7 @@ def outside(home, machine):
         (setting("opp/file", path="opp/a\0b"), "not a plain path"),
         (setting("opp/file", path="opp/\ud800"), "damaged"),
         (setting("opp/file", path="a/" * 200 + "b"), "limit of 128 levels"),
-        (setting("opp/file", path="opp/folder/inner/below"), "is a file, but"),
+        (setting("opp/file", path="opp/directory/inner/below"), "is a file, but"),
         (setting("opp/link", target="/etc"), "leaves the prefix"),
         (setting("opp/link", target="link"), "loop of links"),
         (through_a_link, "leaves the prefix"),
@@ -91,9 +91,7 @@ def test_packages_beyond_the_limits_are_refused(packages):
     with pytest.raises(PackError, match="limit of 1 GiB"):
         release_of(crafted(packages.build(FILES), index_size=1 << 40))
     with pytest.raises(PackError, match="more than 2,000,000 entries"):
-        release_of(
-            crafted(packages.build(FILES), lambda index: index["entries"].update(path=[""] * 2_000_001))
-        )
+        release_of(crafted(packages.build(FILES), lambda index: index["entries"].update(path=[""] * 2_000_001)))
 
 
 def test_a_newer_format_is_named_as_such(machine, packages):
@@ -127,23 +125,23 @@ def test_damage_anywhere_is_refused_or_harmless(machine, packages, suffix):
     assert refused > len(whole) / 23 * 1.8
 
 
-@pytest.mark.parametrize("planted", ["opp", "opp/folder", ".opp-pack", "share", "var"])
-def test_a_planted_link_to_a_folder_is_refused(machine, packages, outside, planted):
+@pytest.mark.parametrize("planted", ["opp", "opp/directory", ".opp-pack", "share", "var"])
+def test_a_planted_link_to_a_directory_is_refused(machine, packages, outside, planted):
     with machine.changing(planted) as path:
         path.symlink_to(outside)
-    with pytest.raises(PackError, match=r"in the way|must be a folder"):
+    with pytest.raises(PackError, match=r"in the way|must be a directory"):
         machine.install(packages.release(FILES))
 
 
 @pytest.mark.parametrize("operation", ["repair", "uninstall", "rollback"])
-@pytest.mark.parametrize("planted", ["opp/file", "opp/folder", "var/ascend_package_db.info"])
+@pytest.mark.parametrize("planted", ["opp/file", "opp/directory", "var/ascend_package_db.info"])
 def test_a_link_in_place_of_our_own_path_is_never_followed(machine, packages, outside, planted, operation):
-    files = {**FILES, "opp/folder/file": "ours"}
+    files = {**FILES, "opp/directory/file": "ours"}
     machine.install(packages.release({"opp/file": "old"}))
     machine.install(packages.release(files, "2.0"))
     machine.remove(planted)
     with machine.changing(planted) as path:
-        path.symlink_to(outside if planted == "opp/folder" else outside / "file")
+        path.symlink_to(outside if planted == "opp/directory" else outside / "file")
     if operation == "repair":
         machine.install(packages.release(files, "2.0"), overwrite=True)
         assert machine.faults() == set()
@@ -152,21 +150,19 @@ def test_a_link_in_place_of_our_own_path_is_never_followed(machine, packages, ou
     assert (outside / "file").read_text() == "precious"
 
 
-def test_a_link_that_is_planted_during_the_transaction_is_not_followed(
-    machine, packages, outside, monkeypatch
-):
-    machine.install(packages.release({"opp/folder/file": "old"}))
+def test_a_link_that_is_planted_during_the_transaction_is_not_followed(machine, packages, outside, monkeypatch):
+    machine.install(packages.release({"opp/directory/file": "old"}))
     perform = transaction.perform
 
     def plant_first(*arguments):
         (machine.path / "opp").chmod(0o750)
-        (machine.path / "opp/folder").rename(machine.path / "opp/moved")
-        (machine.path / "opp/folder").symlink_to(outside)
+        (machine.path / "opp/directory").rename(machine.path / "opp/moved")
+        (machine.path / "opp/directory").symlink_to(outside)
         perform(*arguments)
 
     monkeypatch.setattr(transaction, "perform", plant_first)
     with pytest.raises(PackError, match="Not a directory"):
-        machine.install(packages.release({"opp/folder/file": "new"}, "2.0"))
+        machine.install(packages.release({"opp/directory/file": "new"}, "2.0"))
 
 
 def test_a_forged_journal_or_record_cannot_reach_outside(machine, packages, outside):

@@ -8,24 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opp_pack.engine.entries import Entry, Identity
-from opp_pack.engine.errors import PackError
+from opp_pack.engine.model.entries import Entry, Identity
+from opp_pack.engine.model.errors import PackError
 from opp_pack.formats import tar
 from opp_pack.formats.frames import FRAME
 from opp_pack.formats.job import file_name
 from tests.engine.machine import Machine
-from tests.support import (
-    FOLDER,
-    NOBODY,
-    Link,
-    config,
-    payload,
-    plan_of,
-    release_of,
-    snapshot,
-    tool,
-    write_package,
-)
+from tests.support import DIRECTORY, NOBODY, Link, config, payload, plan_of, release_of, snapshot, tool, write_package
 
 EVERYTHING = config('<file_info><file value="opp" install_mod="440" subdir_mod="550"/></file_info>')
 LONG = "/".join(["d" * 200] * 3)
@@ -38,7 +27,7 @@ AWKWARD = {
     "opp/link": Link(f"{LONG}/file"),
     "opp/a/x": "sorts after opp/a.b as a string",
     "opp/a.b": "",
-    "opp/empty": FOLDER,
+    "opp/empty": DIRECTORY,
 }
 
 
@@ -59,7 +48,7 @@ def test_plain_tar_and_the_installer_unpack_the_same_files(tmp_path, suffix, opt
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
-def test_plain_tar_unpacks_read_only_folders_for_a_user_too(tmp_path):
+def test_plain_tar_unpacks_read_only_directories_for_a_user_too(tmp_path):
     package = write_package(plan_of(tmp_path, EVERYTHING, AWKWARD), tmp_path / "ops", "tar.gz")
     (tmp_path / "out").mkdir()
     os.chown(tmp_path / "out", NOBODY, NOBODY)
@@ -73,9 +62,7 @@ def test_the_bytes_do_not_depend_on_the_number_of_workers(tmp_path):
 
 
 def test_a_file_that_a_link_hides_is_there_when_the_link_is_not_chosen(tmp_path):
-    body = (
-        '<file_info><file value="a"/><file value="b" install_softlink="a" install_type="devel"/></file_info>'
-    )
+    body = '<file_info><file value="a"/><file value="b" install_softlink="a" install_type="devel"/></file_info>'
     package = write_package(plan_of(tmp_path, config(body), {"a": "a", "b": "b"}), tmp_path / "ops")
     for kind, expected in (("full", "b"), ("run", "a")):
         Machine(tmp_path / kind, os.geteuid()).install(release_of(package), type=kind)

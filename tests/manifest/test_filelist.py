@@ -1,7 +1,7 @@
 import csv
 import hashlib
 
-from opp_pack.engine.contents import read
+from opp_pack.engine.archive.contents import read
 from tests.support import config, plan_of
 
 ATTRIBUTES = 'install_mod="550" install_type="all" install_own="$username:$usergroup"'

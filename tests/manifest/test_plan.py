@@ -4,11 +4,11 @@ import zipfile
 
 import pytest
 
-from opp_pack.engine.contents import read
-from opp_pack.engine.errors import PackError
-from opp_pack.engine.selection import Selection, for_all, require_inside, select, settle
+from opp_pack.engine.archive.contents import read
+from opp_pack.engine.model.errors import PackError
+from opp_pack.engine.model.selection import Selection, for_all, require_inside, resolve_collisions, select
 from opp_pack.manifest.extras import Extras
-from tests.support import FOLDER, Link, config, plan_of, write_tree
+from tests.support import DIRECTORY, Link, config, plan_of, write_tree
 
 COPY_ALL = "<copy_all>Yes</copy_all>"
 
@@ -21,13 +21,13 @@ def shipped(entries):
     return {entry.path: entry.target or f"{entry.mode:o}" for entry in entries}
 
 
-def test_a_folder_brings_all_that_it_holds(tmp_path):
+def test_a_directory_brings_all_that_it_holds(tmp_path):
     body = files(
         'value="x/a" install_mod="440" subdir_mod="510"',
         'value="b" install_mod="555" subdir_mod="510" entity="true"',
         around='install_path="to"',
     )
-    stage = {"a/sub/f": "", "a/empty": FOLDER, "a/l": Link("sub"), "b/sub/f": "", "unlisted": ""}
+    stage = {"a/sub/f": "", "a/empty": DIRECTORY, "a/l": Link("sub"), "b/sub/f": "", "unlisted": ""}
     assert shipped(plan_of(tmp_path, config(body), stage).entries) == {
         "to": "750",
         "to/a": "510",
@@ -68,7 +68,7 @@ def test_copy_all_ships_the_unlisted_whatever_is_chosen_and_the_listed_only_when
     body = files('value="h" dst_path="ignored" install_path="inc" install_type="devel"')
     body += '<pkg_softlink><path value="x/link" src_path="inc/h"/></pkg_softlink>'
     plan = plan_of(tmp_path, config(body, COPY_ALL), {"inc/h": "", "x/unlisted": ""})
-    assert shipped(settle(select(plan.declarations, Selection("run")))) == {
+    assert shipped(resolve_collisions(select(plan.declarations, Selection("run")))) == {
         "x": "750",
         "x/link": "../inc/h",
         "x/unlisted": "644",
@@ -106,15 +106,13 @@ def test_for_all_gives_others_the_groups_read_and_execute_bits(tmp_path):
 
 
 def test_collisions_are_settled_by_rank_then_by_order_in_a_block_then_by_mode(tmp_path):
-    body = files(
-        'value="copied" install_mod="500"', 'value="unit" entity="true" install_mod="500"', 'value="f"'
-    )
+    body = files('value="copied" install_mod="500"', 'value="unit" entity="true" install_mod="500"', 'value="f"')
     body += """<dir_info><path value="copied" install_mod="755"/><path value="unit" install_mod="755"/>
         <path value="twice" install_mod="755"/><path value="twice" install_mod="500"/>
         <path value="across" install_mod="755" install_softlink="f"/></dir_info>
         <block_info><block name="A"/></block_info>"""
     block = '<block><dir_info><path value="across" install_mod="550"/></dir_info></block>'
-    plan = plan_of(tmp_path, config(body), {"copied": FOLDER, "unit": FOLDER, "f": ""}, blocks={"A": block})
+    plan = plan_of(tmp_path, config(body), {"copied": DIRECTORY, "unit": DIRECTORY, "f": ""}, blocks={"A": block})
     assert shipped(plan.entries) == {
         "across": "550",
         "copied": "755",
@@ -185,7 +183,7 @@ def test_two_equal_files_for_one_path_are_one(tmp_path):
 
 
 def test_sockets_pipes_and_devices_are_refused(tmp_path, monkeypatch):
-    monkeypatch.chdir(write_tree(tmp_path / "stage", {"c/null": Link("/dev/null"), "a": FOLDER, "b": FOLDER}))
+    monkeypatch.chdir(write_tree(tmp_path / "stage", {"c/null": Link("/dev/null"), "a": DIRECTORY, "b": DIRECTORY}))
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind("a/s")
     os.mkfifo("b/p")
@@ -198,7 +196,7 @@ def test_sockets_pipes_and_devices_are_refused(tmp_path, monkeypatch):
     ]
 
 
-def test_a_generated_file_replaces_a_stale_one_in_a_shipped_folder(tmp_path):
+def test_a_generated_file_replaces_a_stale_one_in_a_shipped_directory(tmp_path):
     body = '<generate_info value="info" dst_path="d" install_path="d"><a>1</a><b/></generate_info>'
     plan = plan_of(tmp_path, config(body + files('value="d"')), {"d/info": "stale"})
     assert read(plan.entries[1]) == b"a=1\nb=" and (tmp_path / "stage/d/info").read_text() == "stale"

@@ -1,6 +1,6 @@
 import pytest
 
-from opp_pack.engine.errors import PackError
+from opp_pack.engine.model.errors import PackError
 from opp_pack.manifest.reader import read_manifest
 from opp_pack.manifest.variables import Target
 from tests.support import config, plan_of, write_tree
@@ -94,7 +94,7 @@ def test_later_attributes_win_and_the_configs_own_do_not_reach_its_blocks(tmp_pa
     ]
 
 
-def test_blocks_come_from_the_nearest_module_folder_above(tmp_path):
+def test_blocks_come_from_the_nearest_module_directory_above(tmp_path):
     files = {
         "module/ascend/A.xml": '<block name="far"/>',
         "p/module/ascend/A.xml": '<block name="near"/>',
@@ -117,7 +117,7 @@ def test_variables(tmp_path):
 
     def expanded(**given):
         manifest = read_manifest(str(tmp_path / "ops.xml"), Target("x86_64", str(tmp_path), **given))
-        return manifest.blocks[0].folders[0].value
+        return manifest.blocks[0].directories[0].value
 
     assert expanded() == (
         "x86_64|x86_64-linux|linux-x86_64|linux||aarch64|8.2.RC1|8.2.RC1|8.2.RC1|8.2|8.2.rc1|cann|0|0"

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from opp_pack.ops.pir.migrate import migrate
-from opp_pack.ops.pir.program import dump_program, load_program
-from opp_pack.ops.sources import read_source
+from opp_pack.ops.catalog import read_source
+from opp_pack.ops.paddle.migrate import migrate
+from opp_pack.ops.paddle.program import dump_program, load_program
 
 
 @pytest.fixture

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from opp_pack.engine.errors import PackError
-
-from .programs import F32, actions, attr, body, named, op, parameter, program, region
+from opp_pack.engine.model.errors import PackError
+from tests.ops.programs import F32, actions, attr, body, named, op, parameter, program, region
 
 ADD_VALUE = "add_value, object: [0, 0], type: pir::Float32Type"
 ONE, TWO = attr("i32", 1), attr("i32", 2)
@@ -96,9 +95,7 @@ def test_entries_join_within_a_file_and_files_follow_each_other(migrated):
     add = actions("pd_op.a", f"add_attr, {SET_TWO}").removeprefix("op_patches:\n")
     too_early = actions("other.b", "delete_attr, object: x").removeprefix("op_patches:\n")
     later = actions("other.b", "modify_attr_name, object: x, data: y")
-    assert body(migrated(program(op("1.a")), {2: rename + add + too_early, 3: later})) == [
-        op("other.b", y=TWO)
-    ]
+    assert body(migrated(program(op("1.a")), {2: rename + add + too_early, 3: later})) == [op("other.b", y=TWO)]
 
 
 def test_a_new_output_leaves_users_alone_at_every_depth(migrated):
@@ -155,9 +152,7 @@ def test_a_patch_that_would_break_the_program_is_refused(migrated, ops, patch, m
 
 def test_kinds_are_retagged_once_and_only_at_the_outermost_tag(migrated):
     patch = kind("pir::Int32Attribute", "modify_name, type: pir::Int64Attribute")
-    patch += kind("pir::Int64Attribute", "modify_name, type: pir::IndexAttribute").removeprefix(
-        "attr_patches:\n"
-    )
+    patch += kind("pir::Int64Attribute", "modify_name, type: pir::IndexAttribute").removeprefix("attr_patches:\n")
     array = attr("array", [ONE])
     new = migrated(program(op("1.a", x=ONE, y=array), parameter(1) | {"QA": named({"q": ONE})}), patch)
     assert body(new) == [

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from opp_pack.engine.errors import PackError
-from opp_pack.ops.check import check_model
-from opp_pack.ops.pdmodel import read_model
+from opp_pack.engine.model.errors import PackError
+from opp_pack.ops.paddle.check import check_model
+from opp_pack.ops.paddle.pdmodel import read_model
 
 SOURCE = """REGISTER_OP_VERSION(scale)
   .AddCheckpoint("one", OpVersionDesc().DeleteAttr("old", "unused"))

@@ -2,11 +2,11 @@ import json
 
 import pytest
 from markdown_it import MarkdownIt
-
-from opp_pack.engine.errors import PackError
-from opp_pack.ops.diff import Change, compare, unacknowledged
 from opp_pack.ops.diff_report import as_markdown
-from opp_pack.ops.sources import read_source
+
+from opp_pack.engine.model.errors import PackError
+from opp_pack.ops.catalog import read_source
+from opp_pack.ops.diff import Change, compare, unacknowledged
 
 INFO = "op_impl/config/{0}/aic-{0}-ops-info.json"
 HEADER = "REG_OP(Cast).INPUT(x, TensorType::ALL()){}.OP_END_FACTORY_REG(Cast)"
@@ -79,9 +79,7 @@ def test_a_change_is_told_once_with_its_chips(write, tmp_path):
 def test_new_checkpoints_are_classed_by_their_updates(catalog):
     first = 'REGISTER_OP_VERSION(a).AddCheckpoint("", OpVersionDesc().NewInput("X", ""))'
     old = catalog("old.cc", first + ";")
-    new = catalog(
-        "new.cc", first + '.AddCheckpoint("", OpVersionDesc().NewOutput("Y", "").DeleteInput("X", ""));'
-    )
+    new = catalog("new.cc", first + '.AddCheckpoint("", OpVersionDesc().NewOutput("Y", "").DeleteInput("X", ""));')
     assert [(change.key, change.breaking) for change in compare(old, new)] == [
         ("a.version.2.DeleteInput.X", True),
         ("a.version.2.NewOutput.Y", False),

@@ -2,13 +2,10 @@ import json
 
 import pytest
 
-from opp_pack.engine.errors import PackError
+from opp_pack.engine.model.errors import PackError
+from tests.ops.programs import actions, body, op, program, region
 
-from .programs import actions, body, op, program, region
-
-MARKS = {
-    n: actions("pd_op.a", f"add_attr, object: v{n}, type: pir::BoolAttribute, data: y") for n in (0, 1, 2, 4)
-}
+MARKS = {n: actions("pd_op.a", f"add_attr, object: v{n}, type: pir::BoolAttribute, data: y") for n in (0, 1, 2, 4)}
 MIGRATE = ("ops", "migrate", "old.json", "--patches", "2.yaml")
 
 

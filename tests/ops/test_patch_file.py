@@ -2,10 +2,9 @@ import json
 
 import pytest
 
-from opp_pack.engine.errors import PackError
-from opp_pack.ops.pir.patch_file import read_patch
-
-from .programs import F32, actions, attr, body, op, program
+from opp_pack.engine.model.errors import PackError
+from opp_pack.ops.paddle.patch_file import read_patch
+from tests.ops.programs import F32, actions, attr, body, op, program
 
 DIALECT = "paddle::dialect::"
 
@@ -83,8 +82,7 @@ def test_data_is_converted_from_its_text_by_its_type(migrated, kind, data, wante
         ("modify_attr, object: x, type: pir::FloatAttribute, data: 1e39", "does not fit"),
         (f"modify_attr, object: x, type: {DIALECT}DataLayoutAttribute, data: NCHW", "unknown layout"),
         (
-            f"add_attr, object: x, type: {DIALECT}ScalarAttribute, "
-            "data: [{type: phi::DataType::INT8, data: 1}]",
+            f"add_attr, object: x, type: {DIALECT}ScalarAttribute, data: [{{type: phi::DataType::INT8, data: 1}}]",
             "unknown scalar type",
         ),
         ("delete_attr, object: ''", "name is empty"),

@@ -23,49 +23,41 @@ FILES = {"lib/libops.so": "library", "kernels/add.o": "add", "ops.ini": "size=1\
 
 
 def run(*words, status=0, **options):
-    done = subprocess.run(
-        list(map(str, words)), stdin=subprocess.DEVNULL, capture_output=True, text=True, **options
-    )
+    done = subprocess.run(list(map(str, words)), stdin=subprocess.DEVNULL, capture_output=True, text=True, **options)
     assert status is None or done.returncode == status, done.stdout + done.stderr
     return done
 
 
-def folder_at(install_path):
-    """A manifest's body that installs the staged folder `files`."""
+def directory_at(install_path):
+    """A manifest's body that installs the staged directory `files`."""
     return f'<file_info install_path="{install_path}"><file value="files"/></file_info>'
 
 
 class Builder:
-    """Lays out a project in a new folder, and calls `opp-pack build` there."""
+    """Lays out a project in a new directory, and calls `opp-pack build` there."""
 
-    def __init__(self, cli, folder):
-        self.cli, self.folder, self.count = cli, folder, 0
+    def __init__(self, cli, directory):
+        self.cli, self.directory, self.count = cli, directory, 0
 
     def project(self, files=FILES, body=BODY, name="ops", info="", settings=""):
         self.count += 1
-        project = self.folder / f"project-{self.count}"
+        project = self.directory / f"project-{self.count}"
         write_tree(project / "stage", files)
         settings = f'manifest = "ops.xml"\nfrom = "stage"\n{settings}'
         return write_tree(project, {"ops.xml": config(body, info, name), "opp-pack.toml": settings})
 
     def run(self, project, *words, version="1.0.0", arch=NATIVE, **options):
-        return self.cli(
-            "build", "--json", "--version", version, "--arch", arch, *words, cwd=project, **options
-        )
+        return self.cli("build", "--json", "--version", version, "--arch", arch, *words, cwd=project, **options)
 
     def __call__(self, suffix, *words, version="1.0.0", arch=NATIVE, **content):
         """The path of a new package."""
         project = self.project(**content)
-        (built,) = json.loads(
-            self.run(project, "--format", suffix, *words, version=version, arch=arch).stdout
-        )
+        (built,) = json.loads(self.run(project, "--format", suffix, *words, version=version, arch=arch).stdout)
         return project / Path(built["path"])
 
     def refusal(self, suffix, *words, version="1.0.0", status=1, **content):
         """The message of a build that must fail, and leave nothing."""
         project = self.project(**content)
-        done = self.run(
-            project, "--format", "tar.zst", "--format", suffix, *words, version=version, status=status
-        )
+        done = self.run(project, "--format", "tar.zst", "--format", suffix, *words, version=version, status=status)
         assert not list(project.glob("dist/*"))
         return done.stderr

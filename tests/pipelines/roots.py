@@ -16,8 +16,8 @@ class Root:
         if os.geteuid():
             pytest.skip("needs root")
         self.path = write_tree(path, {"etc/passwd": "root:x:0:0::/:/bin/sh\n", "etc/group": "root:x:0:\n"})
-        for folder in ("bin", "dev", "tmp", "var/tmp"):
-            (path / folder).mkdir(parents=True)
+        for directory in ("bin", "dev", "tmp", "var/tmp"):
+            (path / directory).mkdir(parents=True)
         (path / "dev/null").touch()
         shutil.copy(tool("busybox"), path / "bin/busybox")
         for name in ("sh", "cat", "chmod", "cp", "mkdir", "mv", "rm", "sort", "uname"):
@@ -33,8 +33,8 @@ class Dpkg(Root):
     def __init__(self, path):
         super().__init__(path)
         write_tree(path, {"var/lib/dpkg/status": ""})
-        for folder in ("info", "updates"):
-            (path / "var/lib/dpkg" / folder).mkdir()
+        for directory in ("info", "updates"):
+            (path / "var/lib/dpkg" / directory).mkdir()
 
     def call(self, *words, status=0):
         options = [

@@ -12,17 +12,17 @@ from pathlib import Path
 
 import pytest
 
-from opp_pack.engine.errors import PackError
+from opp_pack.engine.model.errors import PackError
 from opp_pack.formats.frames import FRAME
-from opp_pack.formats.job import Job
+from opp_pack.formats.job import BuildJob
 from opp_pack.formats.writers import FORMATS as WRITERS
 from tests.pipelines.projects import BODY, EVERY_FORMAT, FILES, FORMATS, run
-from tests.support import FOREIGN, NATIVE, NOBODY, SILENT, config, needs_root, plan_of, tool, write_tree
+from tests.support import CROSS_ARCH, NATIVE, NOBODY, SILENT, config, needs_root, plan_of, tool, write_tree
 
 
-def listed(folder):
+def listed(directory):
     """The names in SHA256SUMS, once sha256sum has agreed with it."""
-    lines = run(tool("sha256sum"), "--check", "--strict", "SHA256SUMS", cwd=folder).stdout.splitlines()
+    lines = run(tool("sha256sum"), "--check", "--strict", "SHA256SUMS", cwd=directory).stdout.splitlines()
     return sorted(line.removesuffix(": OK") for line in lines)
 
 
@@ -47,14 +47,14 @@ def test_every_format_has_the_same_bytes_from_another_setting(build):
 @needs_root
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_another_user_builds_the_same_bytes(suffix):
-    with tempfile.TemporaryDirectory() as folder:  # pytest's own is closed to others
-        os.chmod(folder, 0o755)
-        plan = plan_of(Path(folder), config(BODY), FILES)
+    with tempfile.TemporaryDirectory() as directory:  # pytest's own is closed to others
+        os.chmod(directory, 0o755)
+        plan = plan_of(Path(directory), config(BODY), FILES)
         as_root, as_other = io.BytesIO(), io.BytesIO()
-        WRITERS[suffix].writer()(as_root, Job(plan.release(), plan.entries, SILENT))
+        WRITERS[suffix].writer()(as_root, BuildJob(plan.release(), plan.entries, SILENT))
         os.seteuid(NOBODY)
         try:
-            WRITERS[suffix].writer()(as_other, Job(plan.release(), plan.entries, SILENT))
+            WRITERS[suffix].writer()(as_other, BuildJob(plan.release(), plan.entries, SILENT))
         finally:
             os.seteuid(0)
     assert as_root.getvalue() == as_other.getvalue()
@@ -77,34 +77,32 @@ def test_source_date_epoch_is_the_time_of_everything(build, tmp_path):
 
 def test_one_call_builds_each_format_for_each_architecture(build):
     project = build.project()
-    for arch in (NATIVE, FOREIGN):
+    for arch in (NATIVE, CROSS_ARCH):
         write_tree(project / arch, {**FILES, "lib/libops.so": arch})
-    words = ["--arch", FOREIGN, "--from", "$(ARCH)", "--format", "tar.gz", "--format", "deb"]
+    words = ["--arch", CROSS_ARCH, "--from", "$(ARCH)", "--format", "tar.gz", "--format", "deb"]
     built = json.loads(build.run(project, *words).stdout)
     assert [(p["arch"], p["format"]) for p in built] == [
-        (a, f) for a in (NATIVE, FOREIGN) for f in ("tar.gz", "deb")
+        (a, f) for a in (NATIVE, CROSS_ARCH) for f in ("tar.gz", "deb")
     ]
     for package in built:
         content = (project / package["path"]).read_bytes()
         assert (package["size"], package["sha256"]) == (len(content), hashlib.sha256(content).hexdigest())
     with tarfile.open(project / built[2]["path"]) as members:
-        assert members.extractfile("host/lib64/libops.so").read() == FOREIGN.encode()
+        assert members.extractfile("host/lib64/libops.so").read() == CROSS_ARCH.encode()
     assert listed(project / "dist") == sorted(os.path.basename(package["path"]) for package in built)
 
 
-def test_sums_keep_the_packages_that_are_still_in_the_folder(build):
+def test_sums_keep_the_packages_that_are_still_in_the_directory(build):
     project = build.project()
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda version: build.run(project, version=version), ["1", "2", "3", "4\\x"]))
     (project / f"dist/ops_2_linux-{NATIVE}.tar.zst").unlink()
     (project / "stage/ops.ini").write_text("changed")
     build.run(project, version="3")
-    assert listed(project / "dist") == [
-        f"ops_{version}_linux-{NATIVE}.tar.zst" for version in ("1", "3", "4\\x")
-    ]
+    assert listed(project / "dist") == [f"ops_{version}_linux-{NATIVE}.tar.zst" for version in ("1", "3", "4\\x")]
 
 
-def test_a_failed_build_changes_nothing_in_the_folder(build):
+def test_a_failed_build_changes_nothing_in_the_directory(build):
     project = build.project()
     build.run(project, "--sbom")
     before = {path.name: path.read_bytes() for path in (project / "dist").iterdir()}
@@ -126,11 +124,11 @@ def test_a_signature_and_sbom_stay_only_while_they_are_true(build, new_key):
 
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_every_format_shows_elf_files_to_the_screen(tmp_path, suffix):
-    def screen(entry, start):
+    def check_elf(entry, start):
         raise PackError(f"{entry.path} starts with {bytes(start)}")
 
     plan = plan_of(tmp_path, config(BODY), {**FILES, "kernels/add.o": b"\x7fELF!"})
-    job = Job(plan.release()._replace(screen=screen), plan.entries, SILENT)
+    job = BuildJob(plan.release()._replace(check_elf=check_elf), plan.entries, SILENT)
     with pytest.raises(PackError, match=r"^error: opp/kernels/add\.o starts with .*ELF!"):
         WRITERS[suffix].writer()(io.BytesIO(), job)
 
@@ -140,4 +138,4 @@ def test_a_file_that_changes_after_planning_is_refused(tmp_path, suffix):
     plan = plan_of(tmp_path, config(BODY), FILES)
     (tmp_path / "stage/kernels/add.o").write_text("longer")
     with pytest.raises(PackError, match="changed while"):
-        WRITERS[suffix].writer()(io.BytesIO(), Job(plan.release(), plan.entries, SILENT))
+        WRITERS[suffix].writer()(io.BytesIO(), BuildJob(plan.release(), plan.entries, SILENT))

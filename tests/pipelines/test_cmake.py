@@ -102,7 +102,5 @@ def test_one_target_compiles_stages_and_packs(cmake, tmp_path):
 )
 def test_a_wrong_call_fails_when_configuring(cmake, tmp_path, arguments, message):
     lists = f"project(ops NONE)\ninclude(OppPack)\nopp_pack_add_package(pack {arguments})\n"
-    write_tree(
-        tmp_path / "my ops", {**PROJECT, "CMakeLists.txt": "cmake_minimum_required(VERSION 3.19)\n" + lists}
-    )
+    write_tree(tmp_path / "my ops", {**PROJECT, "CMakeLists.txt": "cmake_minimum_required(VERSION 3.19)\n" + lists})
     assert message in cmake.configure(status=1).stderr

@@ -1,4 +1,4 @@
-"""The examples in docs/pipelines.md that a program can judge."""
+"""The examples in the manual that a program can judge."""
 
 import re
 
@@ -6,10 +6,10 @@ from tests.pipelines.projects import run
 from tests.support import REPOSITORY, tool
 
 
-def example(language):
-    page = (REPOSITORY / "docs/pipelines.md").read_text()
-    (text,) = re.findall(rf"^```{language}\n(.*?)^```", page, re.M | re.S)
-    return text
+def example(language, page="pipelines"):
+    text = (REPOSITORY / f"docs/{page}.md").read_text()
+    (block,) = re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
+    return block
 
 
 def test_the_workflow_passes_actionlint(tmp_path):
@@ -18,7 +18,7 @@ def test_the_workflow_passes_actionlint(tmp_path):
 
 
 def test_the_settings_reach_an_rpm(build, tmp_path):
-    package = build("rpm", settings=example("toml"))
+    package = build("rpm", settings=example("toml", "system-packages"))
     query = [tool("rpm"), "--dbpath", tmp_path / "db", "-qp", "--queryformat", "%{LICENSE} %{DIRNAMES}"]
     assert run(*query, package).stdout.startswith("Apache-2.0 /usr/local/Ascend/cann/")
 

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from opp_pack.cli.sources import open_package
-from opp_pack.engine.install import Request, install
+import opp_pack
 from tests.pipelines.projects import FILES, run
-from tests.support import SILENT, tool, write_tree
+from tests.support import tool, write_tree
 
 OTHER_FILES = {**FILES, "kernels/add.o": "sub"}
 
@@ -42,7 +41,7 @@ def test_the_signature_of_a_deb_is_checked(build, cli, new_key):
         ("unsigned", "is not signed: there is no"),
         ("swapped", "may have been altered"),
         ("no package", "may have been altered"),  # not "damaged": its index is never looked for
-        ("foreign", "not signed by a key that"),
+        ("untrusted", "not signed by a key that"),
         ("garbled", "not signed by a key that"),
         ("other purpose", "does not vouch"),
         ("no list", "list of allowed signers is missing"),
@@ -57,7 +56,7 @@ def test_refuses_before_acting(build, cli, new_key, tmp_path, fault, message):
         shutil.copy(build("tar.zst", files=OTHER_FILES), package)
     elif fault == "no package":
         package.write_text("<config/>")
-    elif fault == "foreign":
+    elif fault == "untrusted":
         allowed = new_key("stranger")[1]
     elif fault == "garbled":
         signature_of(package).write_text("nonsense")
@@ -71,9 +70,14 @@ def test_refuses_before_acting(build, cli, new_key, tmp_path, fault, message):
 def test_what_is_installed_is_what_was_checked(build, new_key, tmp_path):
     key, allowed = new_key("release")
     path = build("tar.zst", "--sign", key)
-    package = open_package(str(path), trust=str(allowed))
-    path.write_bytes(build("tar.zst", files=OTHER_FILES).read_bytes())  # the same inode
-    install(package.release, Request(str(tmp_path / "cann")), SILENT)
+    other = build("tar.zst", files=OTHER_FILES).read_bytes()
+
+    def swap_after_the_check(message):
+        if "is signed by" in message:
+            path.write_bytes(other)  # the same inode
+
+    opp_pack.install(path, trust=allowed, prefix=tmp_path / "cann", on_message=swap_after_the_check)
+    assert path.read_bytes() == other
     assert (tmp_path / "cann/opp/kernels/add.o").read_text() == "add"
 
 

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from opp_pack.formats.frames import FRAME
-from tests.pipelines.projects import BODY, FILES, folder_at, run
+from tests.pipelines.projects import BODY, FILES, directory_at, run
 from tests.pipelines.roots import Dpkg
-from tests.support import FOREIGN, Link, mode, payload, snapshot, tool, write_tree
+from tests.support import CROSS_ARCH, Link, mode, payload, snapshot, tool, write_tree
 
 PREFIX = "/opt/cann"
 FIXED = ("--prefix", PREFIX)
@@ -18,13 +18,13 @@ VENDOR_LIST = "opp/vendors/config.ini"
 HOOK = '#!/bin/sh\necho "$*" >>"${3#*=}/../hooks.log"\n'
 HOOKED = {
     "files": {"files/ops_custom_install.sh": HOOK, "files/ops_custom_uninstall.sh": HOOK + "exit 3\n"},
-    "body": folder_at("script"),
+    "body": directory_at("script"),
     "info": "<install_script>files/install.sh</install_script>",
 }
 
 
 def vendor(name):
-    return {"name": f"vendor-{name}", "files": {"files/a.o": name}, "body": folder_at(f"opp/vendors/{name}")}
+    return {"name": f"vendor-{name}", "files": {"files/a.o": name}, "body": directory_at(f"opp/vendors/{name}")}
 
 
 def test_installs_what_an_install_for_all_does_in_canns_place(system, build, cli, tmp_path):
@@ -61,24 +61,20 @@ def test_an_upgrade_keeps_an_edit_drops_old_files_and_outdates_bytecode(system, 
     prefix = system.at(PREFIX)
 
     def size():
-        return run(
-            sys.executable, "-E", "-c", "import tiling; print(tiling.SIZE)", cwd=prefix / "python"
-        ).stdout
+        return run(sys.executable, "-E", "-c", "import tiling; print(tiling.SIZE)", cwd=prefix / "python").stdout
 
     system.install(build(system.suffix, *FIXED, version="1.0.0-rc1", files={**FILES, "kernels/old.o": "old"}))
     (prefix / "conf/ops.ini").write_text("mine")
     assert size() == "1\n" and list(prefix.glob("python/__pycache__/*.pyc"))
 
-    system.install(
-        build(system.suffix, *FIXED, files={**FILES, "ops.ini": "size=2\n", "tiling.py": "SIZE = 2\n"})
-    )
+    system.install(build(system.suffix, *FIXED, files={**FILES, "ops.ini": "size=2\n", "tiling.py": "SIZE = 2\n"}))
     assert size() == "2\n"
     assert (prefix / "conf/ops.ini").read_text() == "mine"
     assert not (prefix / "opp/kernels/old.o").exists()
     assert (prefix / DATABASE).read_text() == "ops|ops\n"
 
 
-def test_an_upgrade_to_another_version_folder_leaves_the_old_one(system, build):
+def test_an_upgrade_to_another_version_directory_leaves_the_old_one(system, build):
     system.install(build(system.suffix, version="1.0.0", **vendor("a")))
     system.install(build(system.suffix, version="2.0.0", **vendor("a")))
     assert os.listdir(system.at("/usr/local/Ascend")) == ["cann-2.0.0"]
@@ -86,9 +82,9 @@ def test_an_upgrade_to_another_version_folder_leaves_the_old_one(system, build):
 
 
 @pytest.mark.parametrize("first, second", [("ops", "more"), ("more", "ops")])
-def test_packages_share_folders_and_links_even_with_different_modes(system, build, first, second):
+def test_packages_share_directories_and_links_even_with_different_modes(system, build, first, second):
     body = '<dir_info><path value="host/lib64" install_softlink="lib64"/><path value="opp"/></dir_info>'
-    body += folder_at("opp/kernels") + folder_at("host/lib64")
+    body += directory_at("opp/kernels") + directory_at("host/lib64")
     packages = {
         "ops": build(system.suffix, *FIXED),
         "more": build(system.suffix, *FIXED, name="more", files={"files/mul.o": "mul"}, body=body),
@@ -138,8 +134,8 @@ def test_a_new_vendor_goes_first_and_an_upgrade_keeps_the_order(system, build):
 
 
 def test_an_upgrade_unlists_the_vendors_that_it_no_longer_ships(system, build):
-    def release(version, *folders):
-        content = vendor("a") | {"body": "".join(map(folder_at, folders))}
+    def release(version, *directories):
+        content = vendor("a") | {"body": "".join(map(directory_at, directories))}
         return build(system.suffix, *FIXED, version=version, **content)
 
     listed = system.at(PREFIX) / VENDOR_LIST
@@ -192,7 +188,7 @@ def test_requirements_are_enforced_under_canns_names(system, build):
     package = build(system.suffix, *FIXED, files={**FILES, "version.info": needs})
 
     def other(name, version, info=""):
-        content = {"name": name, "info": info, "files": {"files/a": ""}, "body": folder_at(name)}
+        content = {"name": name, "info": info, "files": {"files/a": ""}, "body": directory_at(name)}
         return build(system.suffix, *FIXED, version=version, **content)
 
     system.install(other("base", "1.0", "<share_info_name>ops_base</share_info_name>"))
@@ -204,11 +200,9 @@ def test_requirements_are_enforced_under_canns_names(system, build):
 
 
 def test_describes_itself_for_the_other_architecture(system, build):
-    settings = (
-        'summary = "Opérateurs: 100% $HOME"\nmaintainer = "Ops <ops@example.com>"\npackage-prefix = "/x"'
-    )
-    package = build(system.suffix, arch=FOREIGN, version="8.2.RC1", name="Ops_Math", settings=settings)
-    arch = {"aarch64": "arm64", "x86_64": "amd64"}[FOREIGN] if system.suffix == "deb" else FOREIGN
+    settings = 'summary = "Opérateurs: 100% $HOME"\nmaintainer = "Ops <ops@example.com>"\npackage-prefix = "/x"'
+    package = build(system.suffix, arch=CROSS_ARCH, version="8.2.RC1", name="Ops_Math", settings=settings)
+    arch = {"aarch64": "arm64", "x86_64": "amd64"}[CROSS_ARCH] if system.suffix == "deb" else CROSS_ARCH
     assert system.fields(package) == [
         "ops-math",
         "8.2~rc.1",
@@ -225,9 +219,7 @@ def test_scripts_stay_inside_the_root_that_dpkg_names(build, tmp_path):
     assert not prefix.exists()
 
 
-@pytest.mark.parametrize(
-    "content", [{}, vendor("it's $a") | {"name": "odd"}, HOOKED], ids=["plain", "vendor", "hooks"]
-)
+@pytest.mark.parametrize("content", [{}, vendor("it's $a") | {"name": "odd"}, HOOKED], ids=["plain", "vendor", "hooks"])
 def test_scripts_pass_shellcheck(build, tmp_path, content):
     scripts = tmp_path / "scripts"
     run(tool("dpkg-deb"), "--control", build("deb", *FIXED, **content), scripts)

@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The folders that all packages share. Under this name, CANN's uninstaller spares them while we use them. -->
+<!-- The directories that all packages share. Under this name, CANN's uninstaller spares them while we use them. -->
 <block name="EngineeringCommon" install_mod="550">
-    <dir_info value="shared_folders">
+    <dir_info value="shared_directories">
         <path value="$(TARGET_ENV)"/>
         <path value="$(TARGET_ENV)/conf" install_softlink="conf"/>
         <path value="$(TARGET_ENV)/lib64" install_softlink="lib64"/>

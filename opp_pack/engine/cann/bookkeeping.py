@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 import posixpath
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from ..bundle import engine_zip, script
-from ..contents import generated, read
-from ..entries import DIR, FILE, IMPLIED_MODE, Entry, Identity, check_name
-from ..errors import PackError
-from ..owners import owner_name
-from ..package import Release
-from ..state import Layout, Options, Registration
+from ..archive.bundle import engine_zip, script
+from ..archive.contents import generated, read
+from ..archive.package import Release
+from ..model.entries import DIR, FILE, IMPLIED_MODE, Entry, Identity, check_name
+from ..model.errors import PackError
+from ..state.records import Layout, Options, Registration
+from ..system.users import owner_name
 from .layout import (
     DATABASE,
     FILELIST,
@@ -37,7 +37,7 @@ def complete(
     chosen: Sequence[Entry],
     options: Options,
     used_at: str,
-    beside: bool,
+    is_cross_arch: bool,
     uninstaller: bool = True,
 ) -> tuple[list[Entry], list[Entry], Registration]:
     """The chosen entries without those that bookkeeping supersedes, the added ones, and the registration.
@@ -46,7 +46,7 @@ def complete(
     """
     identity = release.identity
     name, shipped = identity.share_name, {entry.path for entry in chosen}
-    if beside:
+    if is_cross_arch:
         registration = Registration(name, uninstaller=info_path(name, f"opp-pack-{identity.arch}"))
         added = _uninstaller(registration.uninstaller)
     else:
@@ -55,31 +55,23 @@ def complete(
         scripts = (f"{root}/{vendor}/{_SET_ENV}" for vendor in vendors)
         added = [generated(path, script("set_env.bash"), 0o550) for path in scripts if path not in shipped]
         listed = vendors and options.layout != Layout.LOOSE
-        registration = (
-            Registration(vendor_list=f"{root}/config.ini", vendors=vendors) if listed else Registration()
-        )
-    if options.layout == Layout.CANN and not beside:
+        registration = Registration(vendor_list=f"{root}/config.ini", vendors=vendors) if listed else Registration()
+    if options.layout == Layout.CANN and not is_cross_arch:
         # A shipped uninstall.sh is the stock one. It stays as it is, but is not what gets called.
-        folder = info_path(
+        directory = info_path(
             name, "script/opp-pack" if info_path(name, "script/uninstall.sh") in shipped else "script"
         )
         blocks = tuple(sorted({entry.scope.block for entry in chosen} - {""} | {name}))
         for block in blocks:
             check_name("a block's name", block)
-        registration = registration._replace(share_name=name, blocks=blocks, uninstaller=folder)
-        added += _uninstaller(folder) if uninstaller else []
-        added += [
-            entry for entry in descriptions(release) if entry.path not in shipped or not _may_ship(entry)
-        ]
-        added.append(
-            generated(info_path(name, INSTALL_INFO), _install_info(identity, options, used_at), 0o640)
-        )
+        registration = registration._replace(share_name=name, blocks=blocks, uninstaller=directory)
+        added += _uninstaller(directory) if uninstaller else []
+        added += [entry for entry in descriptions(release) if entry.path not in shipped or not _may_ship(entry)]
+        added.append(generated(info_path(name, INSTALL_INFO), _install_info(identity, options, used_at), 0o640))
         added.append(Entry(posixpath.dirname(DATABASE), DIR, IMPLIED_MODE))
         for entry in chosen if added[-1].path in shipped else ():
             if entry.path == added[-1].path and entry.kind == FILE:
-                raise PackError(
-                    f"{entry.path} is a file, but CANN keeps {DATABASE}", where=entry.scope.origin
-                )
+                raise PackError(f"{entry.path} is a file, but CANN keeps {DATABASE}", where=entry.scope.origin)
     superseded = {entry.path for entry in added if entry.kind != DIR} | {
         *SHARED_FILES,
         registration.vendor_list,
@@ -107,11 +99,9 @@ def version_info(release: Release) -> str:
 
 
 def vendors_of(entries: Sequence[Entry], root: str = VENDORS) -> tuple[str, ...]:
-    """The vendors in whose folders a package installs something."""
+    """The vendors in whose directories a package installs something."""
     start = root + "/"
-    inside = {
-        entry.path[len(start) :].rpartition("/")[0] for entry in entries if entry.path.startswith(start)
-    }
+    inside = {entry.path[len(start) :].rpartition("/")[0] for entry in entries if entry.path.startswith(start)}
     vendors = sorted({path.partition("/")[0] for path in inside} - {""})
     for vendor in vendors:
         check_name("a vendor's name", vendor)
@@ -125,30 +115,27 @@ def is_vendor_package(release: Release) -> bool:
     return all(path.startswith(inside) for path in files) and bool(vendors_of(release.declarations))
 
 
-def environment_script(prefix: str, paths: Iterable[str]) -> str:
-    """What users source: a vendor's own script if it is among the paths, else CANN's."""
-    own = (path for path in paths if path.endswith(_SET_ENV) and "vendors/" in path)
+def environment_script(release: Release, prefix: str, layout: str) -> str:
+    """What users source: a vendor's own script, else CANN's."""
+    root = VENDORS if layout == Layout.CANN else posixpath.basename(VENDORS)
+    own = (f"{root}/{vendor}/{_SET_ENV}" for vendor in vendors_of(release.declarations))
     return shlex.quote(os.path.join(prefix, next(own, "set_env.sh")))
 
 
 def vendors_only(entries: Sequence[Entry]) -> list[Entry]:
     """What lies under opp/vendors, for a prefix that gets vendors/ directly."""
     cut = len(posixpath.dirname(VENDORS)) + 1
-    return [
-        entry._replace(path=entry.path[cut:])
-        for entry in entries
-        if f"{entry.path}/".startswith(VENDORS + "/")
-    ]
+    return [entry._replace(path=entry.path[cut:]) for entry in entries if f"{entry.path}/".startswith(VENDORS + "/")]
 
 
 def _may_ship(entry: Entry) -> bool:
     return not entry.path.endswith("/" + RECORD) and not entry.path.endswith("/" + FILELIST)
 
 
-def _uninstaller(folder: str) -> list[Entry]:
+def _uninstaller(directory: str) -> list[Entry]:
     return [
-        generated(f"{folder}/uninstall.sh", script("uninstall.sh") + script("launch.sh"), 0o550),
-        generated(f"{folder}/{_ENGINE_COPY}", engine_zip(), 0o440),
+        generated(f"{directory}/uninstall.sh", script("uninstall.sh") + script("launch.sh"), 0o550),
+        generated(f"{directory}/{_ENGINE_COPY}", engine_zip(), 0o440),
     ]
 
 

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import os
-import signal
-import sys
 from collections.abc import Sequence
-from contextlib import suppress
 
-from ..changes import ChangeSet
-from ..contents import for_each, read
-from ..entries import DIR, FILE, LINK, Entry, Identity, machine_arch, same_content
-from ..errors import PackError
-from ..owners import ids_on_disk
-from ..package import Package
-from ..prefix import Prefix
-from ..tree import stamp
+from ..archive.contents import for_each, read
+from ..archive.package import Package
+from ..model.entries import DIR, FILE, LINK, Entry, Identity, machine_arch, same_content
+from ..model.errors import PackError
+from ..system.scripts import run_script
+from ..system.tree import stamp
+from ..system.users import ids_on_disk
+from ..transaction.changes import ChangeSet
+from ..transaction.prefix import Prefix
 
 _LOG = "hook.log"
 
@@ -32,8 +30,6 @@ def interpreter(hook: str) -> list[str]:
 
 
 def run(prefix: Prefix, identity: Identity, path: str, stage: str, quiet: bool) -> None:
-    import subprocess  # few packages have hooks
-
     store, script = prefix.writable_store(), os.path.join(prefix.path, path)
     store.create(_LOG, b"")
     log = os.path.join(store.path, _LOG)
@@ -47,25 +43,9 @@ def run(prefix: Prefix, identity: Identity, path: str, stage: str, quiet: bool) 
         "--pylocal=y",
         f"--hetero-arch={'n' if identity.arch == machine_arch() else 'y'}",
     ]
-    sys.stderr.flush()
-    try:
-        hook = subprocess.Popen(
-            [*interpreter(prefix.text(path) or ""), script, *arguments],
-            cwd=os.path.dirname(script),
-            stdin=subprocess.DEVNULL,
-            stdout=2,  # ours is for data
-            pass_fds=[prefix.tree.root],  # if we are killed, the prefix stays locked until the hook ends
-            start_new_session=True,
-        )
-    except OSError as error:
-        raise PackError(f"the hook {path} cannot be started: {error.filename}: {error.strerror}") from error
-    try:
-        status = hook.wait()
-    except BaseException:
-        with suppress(ProcessLookupError):
-            os.killpg(hook.pid, signal.SIGKILL)
-        hook.wait()
-        raise
+    command = [*interpreter(prefix.text(path) or ""), script, *arguments]
+    # The hook inherits the lock, so that the prefix stays locked until it ends, even if we are killed.
+    status = run_script(command, os.path.dirname(script), prefix.tree.root, prefix.feedback.message)
     logged = os.fsdecode(store.tree.read(_LOG) or b"").splitlines()
     if not logged:
         store.tree.delete(_LOG)
@@ -79,7 +59,7 @@ def record_edits(prefix: Prefix, changes: ChangeSet) -> None:
     record, tree = changes.record, prefix.tree
 
     def examine(entry: Entry) -> tuple[Entry, int] | None:
-        found = tree.look(entry.path)
+        found = tree.lstat(entry.path)
         return (tree.describe(entry.path, found), stamp(found)) if found else None
 
     entries = [e for e in record.entries.values() if e.path not in changes.edited]

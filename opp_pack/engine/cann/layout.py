@@ -29,13 +29,13 @@ def default_install_path() -> str:
     return os.path.expanduser("~/Ascend") if os.geteuid() else ROOT_INSTALL_PATH
 
 
-def is_version_folder(path: str) -> bool:
+def is_version_directory(path: str) -> bool:
     return any(os.path.exists(os.path.join(path, mark)) for mark in (INFO, DATABASE))
 
 
-def version_folder(install_path: str) -> str:
+def version_directory(install_path: str) -> str:
     """The prefix that CANN's `--install-path` stands for."""
-    return install_path if is_version_folder(install_path) else os.path.join(install_path, "cann")
+    return install_path if is_version_directory(install_path) else os.path.join(install_path, "cann")
 
 
 def read_settings(text: str) -> dict[str, str]:

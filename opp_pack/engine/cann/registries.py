@@ -6,12 +6,11 @@ import os
 import re
 from collections.abc import Container, Sequence
 
-from ..bundle import script
-from ..contents import generated
-from ..entries import Entry
-from ..owners import Ids
-from ..prefix import Prefix
-from ..state import Registration
+from ..archive.bundle import script
+from ..archive.contents import generated
+from ..model.entries import Entry, Ids
+from ..state.records import Registration
+from ..transaction.prefix import Prefix
 from .layout import DATABASE, UNINSTALL_ALL, VENDORS
 
 VENDOR_LIST = f"{VENDORS}/config.ini"
@@ -29,15 +28,13 @@ def edits(
 
     def put(path: str, current: str | None, text: str, mode: int, keep_mode: bool = True) -> None:
         path = prefix.destination(path) or prefix.real(path)
-        found = None if current is None else prefix.tree.look(path)
+        found = None if current is None else prefix.tree.lstat(path)
         if found:
             mode = found.st_mode & 0o7777 | (0 if keep_mode else mode)
         if text == (current or "") and (not found or mode == found.st_mode & 0o7777):
             return
         uid, gid = (found.st_uid, found.st_gid) if found and not os.geteuid() else ids
-        changes[path] = (
-            generated(path, os.fsencode(text), mode)._replace(owner=f"{uid}:{gid}") if text else None
-        )
+        changes[path] = generated(path, os.fsencode(text), mode)._replace(owner=f"{uid}:{gid}") if text else None
 
     if old.blocks or new.blocks:
         current = _text(prefix, DATABASE)
@@ -45,7 +42,8 @@ def edits(
     if old.uninstaller or new.uninstaller:
         current = _text(prefix, UNINSTALL_ALL)
         put(UNINSTALL_ALL, current, _uninstall_all(current, old.uninstaller, new.uninstaller), 0o500)
-    if path := new.vendor_list or old.vendor_list:
+    path = new.vendor_list or old.vendor_list
+    if path:
         current = _text(prefix, path)
         others = [other.registration for name, other in prefix.state.packages.items() if name != key]
         dropped = set(old.vendors).difference(*(other.vendors for other in others))
@@ -53,7 +51,7 @@ def edits(
     return changes
 
 
-def without_strangers(prefix: Prefix, registration: Registration) -> Registration:
+def without_preexisting_vendors(prefix: Prefix, registration: Registration) -> Registration:
     """Without the vendors that someone else has listed, so that they stay listed when the package goes."""
     if not registration.vendors:
         return registration
@@ -93,8 +91,8 @@ def _names(text: str) -> list[str]:
 
 
 def _uninstall_all(text: str | None, old: str, new: str) -> str:
-    def call(folder: str) -> str:
-        return 'uninstall_package "' + re.sub(r'(["$`\\])', r"\\\1", folder) + '"'
+    def call(directory: str) -> str:
+        return 'uninstall_package "' + re.sub(r'(["$`\\])', r"\\\1", directory) + '"'
 
     lines = (text or script(UNINSTALL_ALL).decode()).split("\n")
     if old and old != new:

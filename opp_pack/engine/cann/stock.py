@@ -7,26 +7,18 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..contents import for_each
-from ..entries import DIR, FILE, Entry, Identity, machine_arch
-from ..errors import PackError
-from ..owners import current_ids, resolve_owners
-from ..paths import ancestors, path_fault, tree_order
-from ..prefix import Prefix
-from ..selection import INSTALL_TYPES, Selection
-from ..state import Installed, Layout, Options, Record, Registration
-from ..tree import stamp
+from ..archive.contents import for_each
+from ..model.entries import DIR, FILE, Entry, Identity, machine_arch
+from ..model.errors import PackError
+from ..model.paths import ancestors, path_error, tree_order
+from ..model.selection import INSTALL_TYPES, Selection
+from ..state.records import Installed, Layout, Options, Record, Registration
+from ..system.tree import stamp
+from ..system.users import current_ids, resolve_owners
+from ..transaction.neighbours import Neighbours
+from ..transaction.prefix import Prefix
 from . import registries
-from .layout import (
-    FILELIST,
-    INFO,
-    INSTALL_INFO,
-    RECORD,
-    SCENE_INFO,
-    VERSION_INFO,
-    info_path,
-    read_settings,
-)
+from .layout import FILELIST, INFO, INSTALL_INFO, RECORD, SCENE_INFO, VERSION_INFO, info_path, read_settings
 
 INTACT = "installed"
 REMOVED = "removed by CANN's scripts"
@@ -42,18 +34,18 @@ class StockPaths(NamedTuple):
     paths: set[str]
     subtrees: set[str]
     configurable: dict[str, str]  # the digest as shipped, by path
-    folders: dict[str, bool]  # those that were asked about, and whether they lie in a subtree
+    directories: dict[str, bool]  # those that were asked about, and whether they lie in a subtree
 
     @classmethod
     def read(cls, prefix: Prefix, name: str) -> StockPaths:
         found = cls(name, set(), set(), {}, {})
-        real_folders: dict[str, str] = {}
+        real_directories: dict[str, str] = {}
 
         def real(path: str) -> str:
-            folder, _, last = posixpath.normpath(path).rpartition("/")
-            if folder not in real_folders:
-                real_folders[folder] = prefix.real(folder + "/")
-            return "" if path.startswith("/") else real_folders[folder].lstrip("/") + last
+            directory, _, last = posixpath.normpath(path).rpartition("/")
+            if directory not in real_directories:
+                real_directories[directory] = prefix.real(directory + "/")
+            return "" if path.startswith("/") else real_directories[directory].lstrip("/") + last
 
         for line in (prefix.text(info_path(name, FILELIST)) or "").splitlines()[1:]:
             row = line.strip().split(",")
@@ -67,36 +59,34 @@ class StockPaths(NamedTuple):
                 found.subtrees.add(path)
             if row[_CONFIGURABLE] == "TRUE":
                 found.configurable[path] = row[_HASH]
-        found.paths.update(
-            real(info_path(name, file)) for file in (FILELIST, RECORD, VERSION_INFO, INSTALL_INFO)
-        )
+        found.paths.update(real(info_path(name, file)) for file in (FILELIST, RECORD, VERSION_INFO, INSTALL_INFO))
         return found
 
     def holds(self, path: str) -> bool:
         return path in self.paths or (bool(self.subtrees) and self._in_subtree(path.rpartition("/")[0]))
 
-    def _in_subtree(self, folder: str) -> bool:
-        if folder not in self.folders:
-            above = folder.rpartition("/")[0]
-            self.folders[folder] = bool(folder) and (folder in self.subtrees or self._in_subtree(above))
-        return self.folders[folder]
+    def _in_subtree(self, directory: str) -> bool:
+        if directory not in self.directories:
+            above = directory.rpartition("/")[0]
+            self.directories[directory] = bool(directory) and (directory in self.subtrees or self._in_subtree(above))
+        return self.directories[directory]
 
 
 def stock_names(prefix: Prefix) -> list[str]:
-    """The folders in share/info that belong to stock packages."""
+    """The directories in share/info that belong to stock packages."""
     ours = {package.identity.share_name: package for package in prefix.state.natives.values()}
     try:
-        names = sorted(prefix.tree.names(_info_folder(prefix)))
+        names = sorted(prefix.tree.names(_info_directory(prefix)))
     except PermissionError:
         return []
     return [
         name
         for name in names
-        if (standing(prefix, ours[name]) == REPLACED if name in ours else _exists(prefix, name, FILELIST))
+        if (install_status(prefix, ours[name]) == REPLACED if name in ours else _exists(prefix, name, FILELIST))
     ]
 
 
-def standing(prefix: Prefix, package: Installed) -> str:
+def install_status(prefix: Prefix, package: Installed) -> str:
     """Whether stock scripts have removed one of our packages, or installed their own over it."""
     name = package.identity.share_name
     if not package.registration.blocks:  # it has no bookkeeping that they could act on
@@ -119,7 +109,7 @@ def find_ours(prefix: Prefix, name: str) -> str:
     aliases = {p.identity.share_name: key for key, p in prefix.state.natives.items()}
     if name in packages or name in aliases:
         return name if name in packages else aliases[name]
-    if any(plain_name(name) == plain_name(other) for other in stock_names(prefix)):
+    if any(canonical_name(name) == canonical_name(other) for other in stock_names(prefix)):
         raise PackError(
             f"{name} was installed by CANN's own installer, so opp-pack has no record of its files",
             "Use that installer, or install a build by opp-pack over it first.",
@@ -128,7 +118,7 @@ def find_ours(prefix: Prefix, name: str) -> str:
     raise PackError(f"{name} is not installed in {prefix.path}", known)
 
 
-def plain_name(name: str) -> str:
+def canonical_name(name: str) -> str:
     return name.replace("_", "-")
 
 
@@ -142,7 +132,7 @@ def registration(prefix: Prefix, name: str) -> Registration:
 
 
 def installed_for_all(prefix: Prefix) -> bool:
-    found = prefix.tree.look(_info_folder(prefix))
+    found = prefix.tree.lstat(_info_directory(prefix))
     return found is not None and found.st_mode & 0o005 == 0o005
 
 
@@ -154,10 +144,11 @@ def adopt(prefix: Prefix, new: Identity, more: Iterable[str]) -> tuple[Installed
     name, tree = new.share_name, prefix.tree
     listed = StockPaths.read(prefix, name)
     own = (prefix.real(posixpath.dirname(info_path(name, file))) for file in (FILELIST, RECORD))
-    paths = {path for path in (*listed.paths, *own, *more) if not path_fault(path)}
-    paths.update(inner for folder in listed.subtrees & paths for inner in tree.walk(folder))
+    paths = {path for path in (*listed.paths, *own, *more) if not path_error(path)}
+    paths.update(inner for directory in listed.subtrees & paths for inner in tree.walk(directory))
     paths -= set(registries.SHARED_FILES)
-    found = {path: status for path in sorted(paths, key=tree_order) if (status := tree.look(path))}
+    statuses = {path: tree.lstat(path) for path in sorted(paths, key=tree_order)}
+    found = {path: status for path, status in statuses.items() if status}
     entries = [tree.describe(path, status, hashed=False) for path, status in found.items()]
     record = Record.of(entries, resolve_owners(entries, current_ids()))
 
@@ -171,9 +162,9 @@ def adopt(prefix: Prefix, new: Identity, more: Iterable[str]) -> tuple[Installed
         if not configurable:
             record.stamps[entry.path] = stamp(found[entry.path])
     # A parent that the table omits is there all the same, and must be for a rollback.
-    for folder in {above for path in found for above in ancestors(path)} - found.keys():
-        record.entries[folder] = Entry(folder, DIR, 0o750, entries[0].owner)
-        record.foreign.add(folder)
+    for directory in {above for path in found for above in ancestors(path)} - found.keys():
+        record.entries[directory] = Entry(directory, DIR, 0o750, entries[0].owner)
+        record.foreign.add(directory)
     settings = _settings(prefix, name, INSTALL_INFO)
     types = [value for key, value in settings.items() if key.upper().endswith("_INSTALL_TYPE")]
     table = found.get(prefix.real(info_path(name, FILELIST)))
@@ -187,13 +178,13 @@ def adopt(prefix: Prefix, new: Identity, more: Iterable[str]) -> tuple[Installed
     return Installed(adopted, options, registration(prefix, name), stock=True), record
 
 
-def _info_folder(prefix: Prefix) -> str:
+def _info_directory(prefix: Prefix) -> str:
     return prefix.destination(INFO) or INFO
 
 
 def _exists(prefix: Prefix, name: str, file: str) -> bool:
     try:
-        return prefix.tree.look(prefix.real(info_path(name, file))) is not None
+        return prefix.tree.lstat(prefix.real(info_path(name, file))) is not None
     except PermissionError:
         return True
 
@@ -203,3 +194,8 @@ def _settings(prefix: Prefix, name: str, file: str) -> dict[str, str]:
         return read_settings(prefix.text(info_path(name, file)) or "")
     except PermissionError:
         return {}
+
+
+def neighbours(prefix: Prefix, without: str = "", without_stock: str = "") -> Neighbours:
+    names = [name for name in stock_names(prefix) if name != without_stock]
+    return Neighbours(prefix, lambda: [(name, StockPaths.read(prefix, name).holds) for name in names], without)

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Uninstalls every package in this folder. Each installer adds its own line above the last one.
+# Uninstalls every package in this directory. Each installer adds its own line above the last one.
 here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd) || exit
 failed=0
 

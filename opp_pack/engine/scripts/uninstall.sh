@@ -1,5 +1,5 @@
 #!/bin/sh
-# Uninstalls the package that this folder belongs to, with the copy of opp-pack's engine beside this file.
+# Uninstalls the package that this directory belongs to, with the copy of opp-pack's engine beside this file.
 engine=$(dirname -- "$0")/opp-pack.zip
 module=uninstaller
 

@@ -33,9 +33,7 @@ def test_an_install_describes_itself_to_canns_tools(machine, packages):
 
 def test_the_lines_of_stock_packages_stay_as_they_are(machine, packages):
     machine.write("var/ascend_package_db.info", "Zeta|runtime\nops|runtime\n", 0o644)
-    machine.write(
-        "cann_uninstall.sh", '#!/bin/sh\n    exit 1\nuninstall_package "x/script"\nexit $R\n', 0o500
-    )
+    machine.write("cann_uninstall.sh", '#!/bin/sh\n    exit 1\nuninstall_package "x/script"\nexit $R\n', 0o500)
     before = machine.tree()
     machine.install(packages.release({"opp/a": "a"}))
     assert machine.read("var/ascend_package_db.info") == "Zeta|runtime\nops|runtime,ops\n"
@@ -77,11 +75,11 @@ def test_a_vendor_list_that_was_typed_by_hand_is_understood(machine, packages, t
 def test_set_env_puts_the_vendor_first_and_adds_no_empty_element(machine, packages, before, after):
     name = "a b$(touch x)`y`'"
     machine.install(packages.release({VENDOR.format(name): ""}))
-    folder = machine.path / "opp/vendors" / name
+    directory = machine.path / "opp/vendors" / name
     script = 'set -eu; . "$1"; printf "%s\\n" "$ASCEND_CUSTOM_OPP_PATH" "$LD_LIBRARY_PATH"'
-    command = [tool("bash"), "-c", script, "-", folder / "bin/set_env.bash"]
+    command = [tool("bash"), "-c", script, "-", directory / "bin/set_env.bash"]
     printed = subprocess.check_output(command, env={"PATH": os.environ["PATH"], **before}, text=True)
-    assert printed == f"{folder}\n{folder}/op_api/lib{after}\n"
+    assert printed == f"{directory}\n{directory}/op_api/lib{after}\n"
 
 
 def test_the_installed_scripts_pass_shellcheck(machine, packages):
@@ -97,9 +95,7 @@ def test_a_vendor_stays_listed_while_anyone_else_has_it(machine, packages):
         path.symlink_to("../../conf/vendors.ini")
     before = machine.tree()
     for name in "ab":
-        machine.install(
-            packages.release({f"opp/vendors/{v}/{name}": "" for v in ("v", "by-hand")}, name=name)
-        )
+        machine.install(packages.release({f"opp/vendors/{v}/{name}": "" for v in ("v", "by-hand")}, name=name))
     machine.uninstall("a")
     assert machine.read("conf/vendors.ini") == "load_priority=v,by-hand\n"
     machine.uninstall("b")

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from opp_pack.engine.errors import PackError
+from opp_pack.engine.model.errors import PackError
 from tests.engine.machine import Machine
 from tests.support import mode
 
@@ -25,15 +25,13 @@ def hooked(packages):
     return release
 
 
-def test_hooks_get_canns_arguments_and_writable_folders(machine, hooked):
+def test_hooks_get_canns_arguments_and_writable_directories(machine, hooked):
     tell = '. ./lib; touch "$p/opp/made" && echo "$x" "$@" >> "$p/../calls"; rm "$p/opp/made"'
     machine.install(hooked("1", tell, tell))
     machine.install(hooked("2", tell, tell), quiet=True)
     assert mode(machine.path / "opp") == 0o550
     machine.uninstall()
-    start = (
-        f"sourced --install-path={machine.path.parent} --version-dir=cann --common-parse-dir={machine.path}"
-    )
+    start = f"sourced --install-path={machine.path.parent} --version-dir=cann --common-parse-dir={machine.path}"
     assert machine.read("../calls").splitlines() == [
         f"{start} --logfile={machine.path}/.opp-pack/hook.log --stage={stage} --quiet={quiet} "
         "--pylocal=y --hetero-arch=n"
@@ -91,17 +89,13 @@ def test_a_failing_hook_spoils_neither_an_edit_nor_a_shared_file(machine, packag
     machine.install(packages.release({"opp/file": "shared\n"}, name="other"))
     machine.write("conf/ops.ini", "mine")
     before = machine.tree()
-    files["script/ops_custom_install.sh"] = (
-        f'#!/bin/sh\n{PREFIX}{EDIT}echo hooked > "$p/conf/ops.ini"; exit 1'
-    )
+    files["script/ops_custom_install.sh"] = f'#!/bin/sh\n{PREFIX}{EDIT}echo hooked > "$p/conf/ops.ini"; exit 1'
     with pytest.raises(PackError, match="failed with status 1"):
-        machine.install(
-            packages.release(files, "2", info="<install_script>script/install.sh</install_script>")
-        )
+        machine.install(packages.release(files, "2", info="<install_script>script/install.sh</install_script>"))
     assert machine.tree() == before
 
 
-def test_a_folder_that_a_hook_removes_is_not_missed(machine, hooked):
+def test_a_directory_that_a_hook_removes_is_not_missed(machine, hooked):
     machine.install(hooked("1", 'rm -rf "$p/opp"'))
     assert machine.faults() == set() and machine.install(hooked("1", 'rm -rf "$p/opp"')).action == "nothing"
 

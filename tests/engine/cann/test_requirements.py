@@ -1,8 +1,8 @@
 import pytest
 
 from opp_pack.engine.cann.requirements import parse_requirements
-from opp_pack.engine.errors import PackError
-from opp_pack.engine.versions import parse_version
+from opp_pack.engine.model.errors import PackError
+from opp_pack.engine.model.versions import parse_version
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import hashlib
 
 import pytest
 
-from opp_pack.engine.errors import PackError
-from tests.support import FOREIGN, NATIVE, config, mode, plan_of, release_of, write_package
+from opp_pack.engine.model.errors import PackError
+from tests.support import CROSS_ARCH, NATIVE, config, mode, plan_of, release_of, write_package
 
 
 def row(operation, path, links="NA", digest="NA"):
@@ -109,18 +109,18 @@ def test_a_foreign_build_adds_its_own_paths_beside_the_native_package(machine, p
     else:
         install_stock(machine)
     before = machine.tree()
-    machine.install(packages.release(files(FOREIGN), "0.1", arch=FOREIGN))
+    machine.install(packages.release(files(CROSS_ARCH), "0.1", arch=CROSS_ARCH))
     after = machine.tree()
     assert {path for path in before if before[path] != after[path]} == {"cann_uninstall.sh"}
-    assert machine.read(f"opp/linux/{FOREIGN}/lib.so") == FOREIGN
-    assert set(machine.status()) == {"ops", f"ops:{FOREIGN}"}
-    machine.uninstall(f"ops:{FOREIGN}")
+    assert machine.read(f"opp/linux/{CROSS_ARCH}/lib.so") == CROSS_ARCH
+    assert set(machine.status()) == {"ops", f"ops:{CROSS_ARCH}"}
+    machine.uninstall(f"ops:{CROSS_ARCH}")
     assert machine.tree() == before
 
 
 def test_a_foreign_build_on_its_own_is_installed_whole(machine, packages):
-    machine.install(packages.release({"opp/lib.so": "1"}, arch=FOREIGN))
-    machine.install(packages.release({"opp/lib.so": "2"}, "2", arch=FOREIGN))
+    machine.install(packages.release({"opp/lib.so": "1"}, arch=CROSS_ARCH))
+    machine.install(packages.release({"opp/lib.so": "2"}, "2", arch=CROSS_ARCH))
     assert machine.read("opp/lib.so") == "2" and mode(machine.path / "opp") == 0o550
 
 
@@ -132,7 +132,7 @@ def test_a_stock_install_of_the_same_version_is_noticed_too(machine, packages):
     assert machine.read("opp/lib.so") == "stock"
 
 
-def test_our_file_in_a_stock_packages_folder_is_ours_to_upgrade_and_remove(machine, packages):
+def test_our_file_in_a_stock_packages_directory_is_ours_to_upgrade_and_remove(machine, packages):
     install_stock(machine, "runtime")
     before = machine.tree()
     for version in "12":
@@ -147,8 +147,8 @@ def test_what_a_stock_table_omits_is_upgraded_and_removed_too(machine, packages)
     machine.write("extras/changed", "old")
     before = machine.tree()
     xml = config(info="<copy_all>true</copy_all>")
-    plan = plan_of(packages.folder, xml, {"extras/same": "same", "extras/changed": "new"})
-    release = release_of(write_package(plan, packages.folder / "ops"))
+    plan = plan_of(packages.directory, xml, {"extras/same": "same", "extras/changed": "new"})
+    release = release_of(write_package(plan, packages.directory / "ops"))
     machine.install(release)
     machine.rollback()
     assert machine.tree() == before

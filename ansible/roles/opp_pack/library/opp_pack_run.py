@@ -56,7 +56,7 @@ action:
   returned: success
   type: str
 prefix:
-  description: The folder that has opp/.
+  description: The directory that has opp/.
   returned: success
   type: str
 version:
@@ -94,7 +94,7 @@ def main() -> None:
     report, messages = call(module, *flags, *(["--dry-run"] if module.check_mode else []))
     for message in messages:
         if message.startswith("warning: "):
-            module.warn(message.removeprefix("warning: "))
+            module.warn(message.partition(" ")[2])
     result = {key: report[key] for key in ("changed", "action", "prefix", "version", "previous_version")}
     rows = [f"{row['action']} {row['path']}\n" for row in report["paths"] if row["action"] != "keep"]
     diff = {"diff": {"prepared": "".join(rows)}} if module._diff else {}

@@ -1,0 +1,1 @@
+"""The functions behind each command. They decide everything, and never print or exit."""

@@ -1,0 +1,1 @@
+"""The lint rules, in one module for each subject."""

@@ -1,0 +1,148 @@
+"""Reads a package in place: its index at once, its frames as they are needed."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import stat
+import threading
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any, Callable, NamedTuple
+
+from ..model import columns
+from ..model.entries import FILE, LINK, SPECIAL, Entry, Identity, check_name
+from ..model.errors import PackError
+from ..model.paths import invalid_paths, path_error
+from .decompression import MAX_FRAME_BYTES, Decompress, decompressor
+from .locator import find_locator
+
+MAX_INDEX_BYTES = 1 << 30
+TAR_BLOCK = 512
+
+ELF_MAGIC = b"\x7fELF"
+ELF_NPU = 0x1029  # the e_machine of an Ascend kernel
+
+# Is shown the start of each ELF file as it passes on its way into a package or prefix, and may raise.
+ElfCheck = Callable[[Entry, memoryview], None]
+
+
+class Release(NamedTuple):
+    """All that can be installed, whether it comes from a manifest or from a package."""
+
+    identity: Identity
+    declarations: Sequence[Entry]
+    # What CANN's bookkeeping needs from the manifest, by file name: filelist.csv, RECORD, version.info.
+    attachments: Sequence[Entry]
+    package: Package | None = None  # holds the content of entries whose source is an offset
+    check_elf: ElfCheck | None = None
+
+
+class _CurrentFrame(threading.local):
+    """The frame that this thread unpacked last."""
+
+    number = -1
+    content = memoryview(b"")
+    decompress: Decompress | None = None
+
+
+class Package:
+    """An open .tar.zst, .tar.gz or .run file. All reads go through the one descriptor that was opened."""
+
+    def __init__(self, path: str, descriptor: int | None = None) -> None:
+        """Given a `descriptor`, the package takes it over, and `path` is only its name in messages."""
+        self.path = path
+        self.descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK) if descriptor is None else descriptor
+        self._current = _CurrentFrame()
+        try:
+            if not stat.S_ISREG(os.fstat(self.descriptor).st_mode):
+                raise PackError("a package must be a regular file", where=path)
+            with columns.parsing("the package", path):
+                self.locator = find_locator(self.descriptor, path)
+                self.release = self._parse(self._read_index())
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        os.close(self.descriptor)
+        self._current = _CurrentFrame()
+
+    def frame_at(self, offset: int) -> int:
+        return bisect_right(self._offsets, offset) - 1
+
+    def chunks(self, offset: int, size: int) -> Iterator[memoryview]:
+        """A stretch of the tar stream. Each chunk is good until the next is asked for."""
+        while size:
+            number = self.frame_at(offset)
+            start = offset - self._offsets[number]
+            chunk = self.frame(number)[start : start + size]
+            offset += len(chunk)
+            size -= len(chunk)
+            yield chunk
+
+    @property
+    def frame_count(self) -> int:
+        return len(self._offsets) - 1
+
+    def frame(self, number: int) -> memoryview:
+        current = self._current
+        if current.number != number:
+            current.number, current.content = -1, memoryview(b"")  # so that two frames are never held at once
+            position, end = self._positions[number : number + 2]
+            with columns.parsing("the package", self.path):
+                frame = os.pread(self.descriptor, end - position, position)
+                current.content = self._expand(frame, self._offsets[number + 1] - self._offsets[number])
+            current.number = number
+        return current.content
+
+    def _expand(self, frame: bytes, size: int) -> memoryview:
+        current = self._current
+        current.decompress = current.decompress or decompressor(self.locator.codec)
+        content = memoryview(current.decompress(frame, size))
+        if len(content) != size:
+            raise ValueError("a frame has the wrong size")
+        return content
+
+    def _read_index(self) -> Any:
+        locator = self.locator
+        if max(locator.index_size, locator.index_length) > MAX_INDEX_BYTES:
+            raise PackError("the package's index is beyond the limit of 1 GiB", where=self.path)
+        frame = os.pread(self.descriptor, locator.index_length, locator.index_position)
+        if hashlib.sha256(frame).hexdigest() != locator.index_digest:
+            raise ValueError("its index does not match its checksum")
+        text = str(self._expand(frame, locator.index_size)[TAR_BLOCK:], "ascii")
+        return json.JSONDecoder().raw_decode(text)[0]  # the archive's padding follows
+
+    def _parse(self, index: Any) -> Release:
+        lengths, sizes = index["frame_lengths"], index["frame_sizes"]
+        for column in (lengths, sizes):
+            columns.require_column(column, int, len(sizes))
+            if not all(0 < number <= MAX_FRAME_BYTES for number in column):
+                raise ValueError("a frame is empty, or beyond the limit of 64 MiB")
+        self._positions = list(accumulate([self.locator.start, *lengths]))
+        self._offsets = list(accumulate([0, *sizes]))
+        if self._positions[-1] != self.locator.index_position:
+            raise ValueError("its frames do not add up")
+        identity = Identity(**index["identity"])
+        for name in (identity.name, identity.version, identity.arch, identity.share_name):
+            check_name("part of a package's name", name, self.path)
+        return Release(identity, self._entries(index["entries"]), self._entries(index["attachments"]), self)
+
+    def _entries(self, table: Any) -> list[Entry]:
+        entries = columns.decode(table, table["offset"])
+        columns.require_column(table["offset"], int, len(table["path"]))
+        for path in invalid_paths(table["path"]):
+            raise PackError(f"{path[:200]} {path_error(path)}", where=self.path)
+        os.fsencode("".join(table["path"] + table["target"]))  # raises for a name that no file can have
+        if max(map(int.__add__, table["offset"], table["size"]), default=0) > self._offsets[-1]:
+            raise ValueError("a file lies beyond its end")
+        for entry in entries:
+            if entry.kind == FILE:
+                if len(entry.digest) != 64:
+                    raise ValueError("a file has no checksum")
+            elif entry.kind == SPECIAL or (entry.kind == LINK and (not entry.target or "\0" in entry.target)):
+                raise ValueError("an entry is neither a file, a directory nor a link")
+        return entries

@@ -1,0 +1,41 @@
+"""Cross builds: a package for another architecture that joins the native package of its name."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..model.entries import DIR, Entry, Identity, machine_arch
+from ..transaction.prefix import Prefix
+from . import stock
+
+
+def key_for(prefix: Prefix, identity: Identity) -> str:
+    """The package's name, or `name:arch` if it is to be tracked beside the native package."""
+    is_cross_arch = f"{identity.name}:{identity.arch}"
+    if is_cross_arch in prefix.state.packages:
+        return is_cross_arch
+    if identity.arch == machine_arch():
+        return identity.name
+    if identity.share_name in stock.stock_names(prefix):
+        present = stock.identity(prefix, identity.share_name)
+    elif identity.name in prefix.state.packages:
+        present = prefix.state.packages[identity.name].identity
+    else:
+        return identity.name
+    return identity.name if present.arch == identity.arch else is_cross_arch
+
+
+def additions(prefix: Prefix, identity: Identity, entries: Sequence[Entry]) -> list[Entry]:
+    """The paths that name the foreign architecture, except those that the native package has."""
+    native = prefix.state.packages.get(identity.name)
+    taken = prefix.record(native).entries if native else {}
+    listed = stock.StockPaths.read(prefix, identity.share_name)
+    prefix.feedback.message(
+        f"note: {identity.name} is installed for another architecture, so only the paths that name "
+        f"{identity.arch} are added, as {identity.name}:{identity.arch}"
+    )
+    return [
+        entry
+        for entry in entries
+        if identity.arch in entry.path and (entry.kind == DIR or not (entry.path in taken or listed.holds(entry.path)))
+    ]

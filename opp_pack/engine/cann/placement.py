@@ -1,0 +1,22 @@
+"""Decides which entries a release comes to in one prefix."""
+
+from __future__ import annotations
+
+from ..archive.package import Release
+from ..model.entries import Entry
+from ..model.selection import resolve_collisions, select
+from ..state.records import Layout, Options, Registration
+from ..transaction.prefix import Prefix
+from . import bookkeeping, cross_arch
+
+
+def choose(
+    prefix: Prefix, release: Release, options: Options, is_cross_arch: bool, docker_root: str = ""
+) -> tuple[list[Entry], list[Entry], Registration]:
+    """The declarations that apply, the bookkeeping that is added to them, and the registration."""
+    chosen = select(release.declarations, options.selection)
+    if is_cross_arch:
+        chosen = cross_arch.additions(prefix, release.identity, resolve_collisions(chosen))
+    elif options.layout != Layout.CANN:
+        chosen = bookkeeping.vendors_only(chosen)
+    return bookkeeping.complete(release, chosen, options, prefix.path[len(docker_root) :], is_cross_arch)

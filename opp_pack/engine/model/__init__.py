@@ -1,0 +1,1 @@
+"""Values and pure functions: entries, paths, selection and versions."""

@@ -1,0 +1,1 @@
+"""One module for each thing that users ask of a prefix."""

@@ -1,0 +1,66 @@
+"""The command line of a .run: the flags of CANN's own, and a few more."""
+
+from __future__ import annotations
+
+import argparse
+
+from ..model.entries import Identity
+
+_ACTIONS = {
+    "full": "install everything",
+    "run": "install what is needed to run models",
+    "devel": "install what is needed to develop",
+    "upgrade": "replace the installed version, keeping its type",
+    "uninstall": "remove the installed package",
+    "rollback": "return to the version before the last upgrade",
+    "verify": "check the installed files",
+    "info": "describe this package",
+    "list": "list its files",
+}
+_SWITCHES = {
+    "--check": "check the archive and the requirements (first, if it is to be installed)",
+    "--dry-run": "show what would change, and change nothing",
+    "--quiet": "ask nothing; this installer never does",
+    "--force": "accept an older version, or unmet requirements",
+    "--overwrite": "take over files that belong to another package, or to none",
+    "--no-hooks": "do not run the package's hooks",
+    "--no-rollback": "keep nothing for a rollback, as in an image build",
+    "--pylocal": "put Python packages inside the prefix, as is always done",
+    "--setenv": "print the line to add to your shell's start-up file",
+    "--noexec": "with --extract: only unpack",
+    "--json": "report as JSON",
+}
+
+
+def parse_flags(program: str, identity: Identity, arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog=program.replace("%", "%%"),
+        usage="%(prog)s ACTION [OPTION ...]",
+        description=f"Installs {identity}.",
+        epilog="Example: %(prog)s --full --install-path=/usr/local/Ascend",
+        allow_abbrev=False,
+    )
+    actions = parser.add_argument_group("actions").add_mutually_exclusive_group()
+    for name, meaning in _ACTIONS.items():
+        spellings = [f"--{name}", *(["--install"] if name == "full" else [])]
+        actions.add_argument(*spellings, dest="action", action="store_const", const=name, help=meaning)
+    option = parser.add_argument
+    option("--install-path", metavar="PATH", help="default: /usr/local/Ascend for root, else ~/Ascend")
+    option("--docker-root", metavar="DIR", default="", help="put DIR in front of the install path")
+    option("--chip", metavar="C", help="install only the part for this chip")
+    option("--feature", metavar="F", help="install only this feature")
+    option("--owner", metavar="USER:GROUP", help="who gets the files; default: you")
+    everyone = "let all users read the files; the default for root"
+    option("--install-for-all", dest="for_all", action="store_true", default=None, help=everyone)
+    option("--no-for-all", dest="for_all", action="store_false", help="use the manifest's modes exactly")
+    option("--extract", metavar="DIR", help="unpack the files into DIR")
+    for flag, meaning in _SWITCHES.items():
+        option(flag, action="store_true", help=meaning)
+    flags = parser.parse_args(arguments)
+    if flags.install_path == "" or flags.extract == "":
+        parser.error("a path is empty")
+    if flags.noexec:
+        flags.action = None
+    if not (flags.action or flags.check or flags.extract):
+        parser.error("--noexec needs --extract=DIR" if flags.noexec else "say what to do: --full, or see --help")
+    return flags

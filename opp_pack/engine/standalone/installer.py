@@ -1,0 +1,155 @@
+"""What a .run does when it is called."""
+
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+
+from ..archive.package import Package, Release
+from ..cann import bookkeeping, cross_arch, requirements
+from ..cann.layout import default_install_path, is_version_directory, version_directory
+from ..model.entries import machine_arch
+from ..model.errors import PackError
+from ..model.feedback import Feedback
+from ..model.listing import LIST_HEADER, list_entry, list_rows
+from ..model.paths import STATE_DIR
+from ..model.selection import INSTALL_TYPES, Selection, resolve_collisions, select
+from ..model.text import aligned, count, human_size
+from ..operations.extract import extract
+from ..operations.install import InstallOptions, install
+from ..operations.rollback import rollback
+from ..operations.uninstall import uninstall
+from ..operations.verify import verify_package, verify_prefix
+from ..state.records import Layout
+from ..transaction.prefix import Access, open_prefix
+from .console import (
+    print_change_report,
+    print_json,
+    print_message,
+    print_plain_table,
+    print_verify_report,
+    run_command,
+)
+from .flags import parse_flags
+
+
+def main(path: str, arguments: list[str]) -> int:
+    return run_command(lambda: _run(path, arguments))
+
+
+def _run(path: str, arguments: list[str]) -> int:
+    package, feedback = Package(path), Feedback(print_message)
+    release = package.release
+    flags = parse_flags(path, release.identity, arguments)
+    if flags.check:
+        print_message(verify_package(package, feedback).summary)
+    if flags.extract and not flags.dry_run:
+        extract(release, flags.extract, feedback)
+        print_message(f"Unpacked {release.identity} into {flags.extract}.")
+    if flags.action in ("info", "list"):
+        _describe(release, flags)
+    elif flags.action or flags.check:
+        return _act(release, flags, feedback)
+    return 0
+
+
+def _act(release: Release, flags: Namespace, feedback: Feedback) -> int:
+    identity = release.identity
+    root = os.path.abspath(_expanded(flags.docker_root)).rstrip("/") if flags.docker_root else ""
+    prefix, layout, origin = _destination(release, flags.install_path, root)
+    print_message(f"Prefix: {prefix} ({origin})")
+    if flags.action in (*INSTALL_TYPES, "upgrade"):
+        if identity.arch != machine_arch():
+            print_message(f"note: this package is for {identity.arch}, and this machine is {machine_arch()}")
+        print_change_report(install(release, _install_options(flags, prefix, layout, root), feedback), flags.json)
+        if flags.setenv:
+            print_message("Add this to your shell's start-up file:")
+            print_message(f"  source {bookkeeping.environment_script(release, prefix, layout)}")
+        return 0
+    with open_prefix(prefix, Access.PREVIEW if flags.dry_run else Access.READ, feedback) as opened:
+        key = cross_arch.key_for(opened, identity)
+        installed = opened.state.packages.get(key)
+        if flags.action and installed and installed.identity.arch != identity.arch:
+            raise PackError(f"{installed.identity} is installed in {prefix}, and this is for {identity.arch}")
+        if not flags.action:
+            requirements.enforce(opened, identity, bookkeeping.version_info(release), flags.force)
+            return 0
+    if flags.action == "verify":
+        result = verify_prefix(prefix, identity, feedback)
+        print_verify_report(result, flags.json)
+        return int(not result.ok)
+    if flags.action == "rollback":
+        print_change_report(rollback(prefix, key, feedback, flags.dry_run), flags.json)
+    else:
+        print_change_report(
+            uninstall(prefix, key, feedback, flags.dry_run, not flags.no_hooks, flags.quiet), flags.json
+        )
+    return 0
+
+
+def _destination(release: Release, install_path: str | None, root: str) -> tuple[str, str, str]:
+    """The prefix, its layout, and where it came from."""
+    vendor, operators = bookkeeping.is_vendor_package(release), os.environ.get("ASCEND_OPP_PATH")
+    if vendor and operators and not install_path:
+        directory = root + os.path.abspath(operators)
+        if os.path.basename(directory) == "opp":
+            return os.path.dirname(directory), Layout.CANN, "from $ASCEND_OPP_PATH"
+        return directory, Layout.OPP, "from $ASCEND_OPP_PATH"
+    directory = root + os.path.abspath(_expanded(install_path or default_install_path()))
+    origin = "from --install-path" if install_path else "the default"
+    used_before = os.path.isdir(os.path.join(directory, STATE_DIR)) and not is_version_directory(directory)
+    if vendor and install_path and (used_before or not is_version_directory(version_directory(directory))):
+        return directory, Layout.LOOSE, origin
+    return version_directory(directory), Layout.CANN, origin
+
+
+def _expanded(path: str) -> str:
+    """No shell expands the ~ in --install-path=~/Ascend."""
+    expanded = os.path.expanduser(path)
+    if expanded.startswith("~"):
+        raise PackError(f"there is no home directory for {path}", "Give --install-path in full.")
+    return expanded
+
+
+def _install_options(flags: Namespace, prefix: str, layout: str, root: str) -> InstallOptions:
+    upgrade = flags.action == "upgrade"
+    return InstallOptions(
+        prefix,
+        type=None if upgrade else flags.action,
+        chip=flags.chip,
+        feature=flags.feature,
+        owner=flags.owner,
+        for_all=True if flags.for_all is None and os.geteuid() == 0 else flags.for_all,
+        dry_run=flags.dry_run,
+        overwrite=flags.overwrite,
+        force=flags.force,
+        hooks=not flags.no_hooks,
+        rollback=not flags.no_rollback,
+        quiet=flags.quiet,
+        upgrade_only=upgrade,
+        layout=layout,
+        docker_root=root,
+    )
+
+
+def _describe(release: Release, flags: Namespace) -> None:
+    selection = Selection().overridden(None, flags.chip, flags.feature)
+    entries = resolve_collisions(select(release.declarations, selection))
+    if flags.action == "list":
+        listed = list(map(list_entry, entries))
+        if flags.json:
+            print_json(listed)
+        else:
+            print_plain_table(LIST_HEADER, list_rows(listed))
+        return
+    identity = release.identity
+    needs = requirements.parse_requirements(bookkeeping.version_info(release))
+    size = sum(entry.size for entry in entries)
+    if flags.json:
+        required = {requirement.package: requirement.text for requirement in needs}
+        print_json({**identity._asdict(), "paths": len(entries), "size": size, "requires": required})
+        return
+    rows = [("Name:", identity.name), ("Version:", identity.version), ("Architecture:", identity.arch)]
+    rows += [("Chip:", identity.chip)] if identity.chip else []
+    rows += [("Contents:", f"{count(len(entries), 'path')}, {human_size(size)}")]
+    print(aligned(rows + [("Requires:", f"{need.package} {need.text}") for need in needs]))

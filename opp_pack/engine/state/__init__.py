@@ -1,0 +1,1 @@
+"""What a prefix's `.opp-pack/` directory holds."""

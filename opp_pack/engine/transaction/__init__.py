@@ -1,0 +1,1 @@
+"""Changes a prefix wholly or not at all. Knows nothing of CANN."""

@@ -1,0 +1,87 @@
+"""Writes entries into a private directory, on all cores, checking each file's digest on the way."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+
+from ..archive.contents import copy_and_hash, for_each
+from ..archive.package import ELF_MAGIC, Release
+from ..model.entries import DIR, LINK, Entry, Ids, Kept
+from ..model.feedback import Feedback
+from ..system.tree import set_attributes, stamp
+
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
+_WORTH_FLUSHING_EARLY = 128 << 10
+_UNKNOWN = ("", 0)
+
+
+def write_files(
+    entries: Sequence[Entry],
+    release: Release | None,
+    directory: int,
+    place: Callable[[str], str],
+    owners: Mapping[str, Ids],
+    feedback: Feedback,
+) -> list[tuple[Entry, tuple[str, int]]]:
+    """Write each entry at `place(path)` under `directory`; return each file's digest and stamp.
+
+    Nobody else may be able to write there. Directories are left open to their maker.
+    """
+    package, check_elf = (release.package, release.check_elf) if release else (None, None)
+    # Root is not hindered by a directory's final mode, and giving it at once saves a second visit.
+    opened = 0o700 if os.geteuid() else 0
+    modes = {place(entry.path): entry.mode & 0o755 | opened for entry in entries if entry.kind == DIR}
+    made = {""}
+
+    def make_directory(path: str) -> None:
+        # Workers make directories as they meet them, since that takes as long as writing a small file.
+        if path not in made:
+            make_directory(path.rpartition("/")[0])
+            with suppress(FileExistsError):
+                os.mkdir(path, modes[path], dir_fd=directory)
+            os.chmod(path, modes[path], dir_fd=directory)  # whatever the umask
+            made.add(path)
+
+    def write_file(entry: Entry, descriptor: int) -> tuple[str, int]:
+        first = True
+
+        def write_all(chunk: memoryview) -> None:
+            nonlocal first
+            if first and check_elf and chunk[:4] == ELF_MAGIC:
+                check_elf(entry, chunk)
+            first = False
+            while chunk:
+                chunk = chunk[os.write(descriptor, chunk) :]
+
+        try:
+            digest = copy_and_hash(entry, package, write_all)
+            if entry.size >= _WORTH_FLUSHING_EARLY:
+                # Starts the write to disk without waiting for it, so that the sync has less left to do.
+                os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+            return digest, stamp(set_attributes(descriptor, entry.mode, owners[entry.owner]))
+        finally:
+            os.close(descriptor)
+
+    def write(entry: Entry) -> tuple[str, int]:
+        path = place(entry.path)
+        try:
+            make_directory(path if entry.kind == DIR else path.rpartition("/")[0])
+            if isinstance(entry.source, Kept):
+                name, kept = entry.source
+                os.link(name, path, src_dir_fd=kept, dst_dir_fd=directory, follow_symlinks=False)
+            elif entry.kind == LINK:
+                os.symlink(entry.target, path, dir_fd=directory)
+                os.chown(path, *owners[entry.owner], dir_fd=directory, follow_symlinks=False)
+            elif entry.kind != DIR:
+                return write_file(entry, os.open(path, _CREATE, entry.mode, dir_fd=directory))
+        except OSError as error:
+            if error.filename != entry.source:
+                error.filename = entry.path
+            raise
+        return _UNKNOWN
+
+    parents = {entry.path.rpartition("/")[0] for entry in entries}
+    leaves = [entry for entry in entries if entry.path not in parents]
+    return for_each(write, leaves, package, feedback, "Unpacking")

@@ -1,1 +1,0 @@
-"""Saved PIR programs, and the patch files that lead from one version to the next."""

@@ -1,0 +1,165 @@
+"""Finds chains of calls, such as `MACRO(a).First(b, c).Second()`, in C++ source."""
+
+import io
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from opp_pack.engine.model.errors import PackError
+
+from ..model import Catalog, Operator
+
+_COMMENT = r"//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z)"
+_QUOTED = r'"(?:\\.|[^"\\\n])*"'
+_TOKEN = re.compile(
+    rf"""
+    (?P<gap> (?:\s|\\\n)+ | {_COMMENT} )
+    | (?P<directive> \#(?:{_COMMENT}|{_QUOTED}|\\\n|[^\n])* )
+    | (?P<string> (?:u8)?R"(?P<fence>[^\s()\\]{{0,16}})\(.*?(?:\)(?P=fence)"|(?P<open>\Z))
+        | (?:u8)?{_QUOTED} )
+    | (?P<number> \.?[0-9](?:[eEpP][-+]|[\w.'])* )
+    | (?P<name> \w+ )
+    | (?P<mark> '(?:\\.|[^'\\\n])+' | :: | . )
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_CLOSERS = {"(": ")", "{": "}", "[": "]"}
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    where: str
+    after_gap: bool
+
+
+Tokens = Sequence[Token]
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    where: str
+    arguments: list[Tokens]
+
+    def error(self, message: str, *details: str) -> PackError:
+        return PackError(message, *details, where=self.where)
+
+    def take(self, *names: str) -> list[Tokens]:
+        """The arguments, of which there must be one for each name."""
+        if len(self.arguments) != len(names) or not all(self.arguments):
+            raise self.error(f"expected {self.name}({', '.join(names)})")
+        return self.arguments
+
+
+# It is given the chain, and the token that follows it if there is one.
+ChainReader = Callable[[list[Call], Tokens], Operator]
+
+
+def read_cpp(data: bytes, path: str, readers: Mapping[str, ChainReader]) -> Catalog:
+    """Give each chain that starts with one of the named macros to its reader."""
+    catalog = Catalog()
+    if not any(macro.encode() in data.replace(b"\0", b"") for macro in readers):
+        return catalog
+    if b"\0" in data:
+        raise PackError("the source has NUL bytes, as UTF-16 does", "Save it as UTF-8.", where=path)
+    # Comments come in all encodings, and the names that matter are ASCII.
+    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace").read()
+    tokens = list(_outside_if_zero(_tokenize(text, path)))
+    for start, token in enumerate(tokens):
+        if token.kind == "directive":
+            catalog.warnings.extend(_wrapper_warnings(token, readers))
+        elif token.text in readers:
+            try:
+                calls, end = read_chain(tokens, start)
+                catalog.operators.append(readers[token.text](calls, tokens[end : end + 1]))
+            except PackError as fault:
+                catalog.faults.append(fault)
+            except RecursionError:
+                catalog.faults.append(PackError("the brackets are nested too deeply", where=token.where))
+    return catalog
+
+
+def read_chain(tokens: Tokens, start: int) -> tuple[list[Call], int]:
+    """The calls from `start` on, and the index of the first token after them."""
+    calls = []
+    while True:
+        head = tokens[start : start + 2]
+        if len(head) < 2 or head[0].kind != "name" or head[1].text not in ("(", "{"):
+            near = head[0] if head else tokens[-1]
+            raise PackError(f"expected a call at '{near.text}'", where=near.where)
+        arguments, end = read_arguments(tokens, start + 1)
+        calls.append(Call(head[0].text, head[0].where, arguments))
+        if end == len(tokens) or tokens[end].text != ".":
+            return calls, end
+        start = end + 1
+
+
+def read_arguments(tokens: Tokens, opener: int) -> tuple[list[Tokens], int]:
+    """What stands between the commas of a bracket, and the index of the first token after it."""
+    arguments: list[Tokens] = []
+    awaited: list[str] = []
+    start = opener + 1
+    for index in range(opener, len(tokens)):
+        token = tokens[index]
+        if token.kind == "directive":
+            raise PackError("cannot follow a preprocessor line inside a registration", where=token.where)
+        if token.text in _CLOSERS:
+            awaited.append(_CLOSERS[token.text])
+        elif token.text == "," and len(awaited) == 1:
+            arguments.append(tokens[start:index])
+            start = index + 1
+        elif token.text in _CLOSERS.values() or token.text == ";":
+            if token.text != awaited.pop():
+                break
+            if not awaited:
+                return arguments + [tokens[start:index]] * (start < index), index + 1
+    raise PackError(f"this '{tokens[opener].text}' is not closed", where=tokens[opener].where)
+
+
+def identifier(tokens: Tokens) -> str:
+    if len(tokens) != 1 or tokens[0].kind != "name":
+        raise PackError(f"expected a bare name, not '{source_text(tokens)}'", where=tokens[0].where)
+    return tokens[0].text
+
+
+def source_text(tokens: Tokens) -> str:
+    """The tokens on one line, without comments."""
+    return "".join(" " * token.after_gap + token.text for token in tokens).strip()
+
+
+def _tokenize(text: str, path: str) -> Iterator[Token]:
+    line, after_gap = 1, False
+    for found in _TOKEN.finditer(text):
+        kind, word = found.lastgroup or "", found[0]
+        if found["open"] is not None or (word.startswith("/*") and not word.endswith("*/", 2)):
+            raise PackError("this comment or raw string never ends", where=f"{path}:{line}")
+        if kind != "gap":
+            yield Token(kind, word, f"{path}:{line}", after_gap)
+        after_gap = kind == "gap"
+        line += word.count("\n")
+
+
+def _outside_if_zero(tokens: Iterator[Token]) -> Iterator[Token]:
+    """Drop what `#if 0` comments out. Other conditions depend on the build, so all their branches stay."""
+    depth = 0
+    for token in tokens:
+        directive = token.text if token.kind == "directive" else ""
+        if depth:
+            depth += bool(re.match(r"#\s*if", directive))
+            depth -= bool(re.match(r"#\s*endif" if depth > 1 else r"#\s*(endif|el)", directive))
+        elif re.match(r"#\s*if\s+0\s*($|/[/*])", directive):
+            depth = 1
+        else:
+            yield token
+
+
+def _wrapper_warnings(directive: Token, macros: Mapping[str, ChainReader]) -> Iterator[str]:
+    if definition := re.match(r"#\s*define\s+(\w+)(.*)", directive.text, re.DOTALL):
+        for macro in macros:
+            if re.search(rf"\b{macro}\s*\(", definition[2]):
+                yield (
+                    f"{directive.where}: warning: macros are not expanded, "
+                    f"so operators that reach {macro} through {definition[1]} are not read"
+                )

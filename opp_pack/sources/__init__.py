@@ -1,0 +1,1 @@
+"""Opens what users name: a manifest with its staging tree, or a package."""

@@ -1,1 +1,0 @@
-"""The jinja2 templates, installed as `opp_pack.templates`."""
