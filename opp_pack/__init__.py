@@ -1,18 +1,18 @@
 """Build and install operator packages for Ascend AI processors."""
 
-from .engine import __version__
-lazy from .api.build import build
-lazy from .api.diff import diff
-lazy from .api.install import install, prune, rollback, uninstall
-lazy from .api.lint import lint
-lazy from .api.status import owners, status
-lazy from .api.verify import verify
-lazy from .checks.findings import LintFinding, LintResult
-lazy from .compare.result import DiffResult
-lazy from .engine.model.errors import PackError
-lazy from .engine.model.results import to_json
-lazy from .engine.operations.result import ChangeResult, PackageStatus, PathOwners, PruneResult, VerifyResult
-lazy from .formats.outputs import BuiltPackage
+from opp_pack.engine import __version__
+lazy from opp_pack.api.build import build
+lazy from opp_pack.api.diff import diff
+lazy from opp_pack.api.install import install, prune, rollback, uninstall
+lazy from opp_pack.api.lint import lint
+lazy from opp_pack.api.status import owners, status
+lazy from opp_pack.api.verify import verify
+lazy from opp_pack.checks.findings import LintFinding, LintResult
+lazy from opp_pack.compare.result import DiffResult
+lazy from opp_pack.engine.model.errors import PackError
+lazy from opp_pack.engine.model.results import to_json
+lazy from opp_pack.engine.operations.result import ChangeResult, PackageStatus, PathOwners, PruneResult, VerifyResult
+lazy from opp_pack.formats.outputs import BuiltPackage
 
 __all__ = [
     "BuiltPackage",

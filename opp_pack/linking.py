@@ -8,7 +8,7 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 
-from opp_pack.engine.archive.package import ELF_MAGIC, ELF_NPU
+from opp_pack.engine.archive.release import ELF_MAGIC, ELF_NPU
 from opp_pack.engine.model.entries import Entry
 from opp_pack.engine.model.errors import PackError
 

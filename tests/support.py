@@ -13,6 +13,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 import pytest
 
+from opp_pack.engine.archive import release
 from opp_pack.engine.archive.package import Package
 from opp_pack.engine.model.entries import machine_arch
 from opp_pack.engine.model.feedback import Feedback
@@ -30,7 +31,7 @@ NOBODY = 54321  # a UID with no passwd entry, as in a container
 DIRECTORY = object()
 
 OLDEST_PYTHON, CURRENT_PYTHON = "3.7", "{}.{}".format(*sys.version_info)
-_WITHOUT_VERSION_OPTION = {
+_NO_VERSION_OPTION = {
     "busybox": b"applet not found",
     "dash": b"Illegal option",
     "ssh-keygen": b"usage: ssh-keygen",
@@ -59,7 +60,7 @@ def _starts(path):
         done = subprocess.run([path, "--version"], stdin=subprocess.DEVNULL, capture_output=True)
     except OSError:
         return False
-    refusal = _WITHOUT_VERSION_OPTION.get(os.path.basename(path))
+    refusal = _NO_VERSION_OPTION.get(os.path.basename(path))
     return refusal in done.stderr if refusal else done.returncode == 0
 
 
@@ -173,7 +174,7 @@ def write_package(plan, path, suffix="tar.zst", **settings):
 
 
 def release_of(path):
-    return Package(str(path)).release
+    return release.release_of(Package(str(path)))
 
 
 class Packages:

@@ -1,5 +1,6 @@
 """The project as users get it: a wheel or a git URL, installed outside the checkout."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -21,9 +22,9 @@ def sources(tmp_path_factory):
     """A repository of the files as they are now, committed or not."""
     directory = tmp_path_factory.mktemp("sources")
     for name in run(tool("git"), "ls-files", "-coz", "--exclude-standard", cwd=REPOSITORY).split("\0")[:-1]:
-        if (REPOSITORY / name).is_file():
+        if os.path.lexists(REPOSITORY / name):
             (directory / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(REPOSITORY / name, directory / name)
+            shutil.copy(REPOSITORY / name, directory / name, follow_symlinks=False)
     for words in (
         ["init"],
         ["add", "."],
@@ -39,7 +40,7 @@ def test_a_wheel_from_the_git_url_is_whole_and_does_what_the_checkout_does(sourc
     (wheel,) = tmp_path.glob("*.whl")
     tracked = run("git", "ls-files", "opp_pack", "templates", cwd=sources).splitlines()
     shipped = {name.replace("opp_pack/templates", "templates") for name in zipfile.ZipFile(wheel).namelist()}
-    assert set(tracked) <= shipped
+    assert set(tracked) - {"opp_pack/templates"} <= shipped
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     run(*pip, "--python", tmp_path / "venv/bin/python", "install", "--no-compile", wheel)
     run(sys.executable, sources / "scripts/make_stage.py")

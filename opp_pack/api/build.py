@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from opp_pack.checks.gates import checked_release, lint_warnings, require_compatible
 from opp_pack.engine.archive.decompression import GZIP, ZSTD
 from opp_pack.engine.cann.bookkeeping import version_info
-from opp_pack.engine.cann.requirements import parse_requirements
+from opp_pack.engine.cann.version_info import parse_requirements
 from opp_pack.engine.model.entries import normal_arch
 from opp_pack.engine.model.errors import PackError, UsageError
 from opp_pack.engine.model.feedback import OnMessage, OnProgress

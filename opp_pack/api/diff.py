@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from opp_pack.compare.entries import by_directory, compare_entries, total
 from opp_pack.compare.result import DiffResult, PathChange, Side
-from opp_pack.engine.archive.package import Release
+from opp_pack.engine.archive.release import Release, release_of
 from opp_pack.engine.model.entries import Identity
 from opp_pack.engine.model.errors import PackError, UsageError, as_pack_error
 from opp_pack.engine.model.feedback import Feedback, OnMessage, OnProgress
@@ -41,7 +41,7 @@ def _open_sides(old: str, new: str, stack: ExitStack, feedback: Feedback) -> lis
     def open_release(path: str) -> Release:
         if os.path.exists(path) and not is_package(path):
             raise UsageError("this is neither a package nor a prefix", "Build a manifest first.", where=path)
-        return stack.enter_context(open_package(path, SourceOptions(), feedback)).release
+        return release_of(stack.enter_context(open_package(path, SourceOptions(), feedback)))
 
     if not os.path.isdir(old) and not os.path.isdir(new):
         return [

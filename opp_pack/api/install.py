@@ -1,25 +1,18 @@
 """Changes a prefix: install, uninstall, rollback and prune."""
 
-from contextlib import ExitStack
-
-from opp_pack.engine.archive.package import Release
-from opp_pack.engine.model.entries import machine_arch
-from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.feedback import OnMessage, OnProgress
 from opp_pack.engine.model.selection import INSTALL_TYPES
 from opp_pack.engine.operations.result import ChangeResult, PruneResult
-from opp_pack.project import Project, find_project
+from opp_pack.project import find_project
 from opp_pack.sources.options import SourceOptions
-from opp_pack.sources.package import is_package, open_package
-lazy from opp_pack.checks.gates import checked_release
 lazy from opp_pack.engine.operations.install import InstallOptions
 lazy from opp_pack.engine.operations.install import install as install_release
 lazy from opp_pack.engine.operations.prune import prune as prune_backups
 lazy from opp_pack.engine.operations.rollback import rollback as roll_back_package
 lazy from opp_pack.engine.operations.uninstall import uninstall as uninstall_package
-lazy from opp_pack.sources.manifest import no_version, open_manifest, open_plan
 
 from .context import StrPath, choose_prefix, make_feedback, one_or_more, optional_path, pack_errors, require_known
+lazy from .installable import open_installable
 
 
 @pack_errors()
@@ -65,12 +58,8 @@ def install(
         rollback=keep_rollback,
     )
     given = SourceOptions(optional_path(stage), arch, version, chip_name, timestamp, optional_path(trust))
-    with ExitStack() as stack:
-        if path and is_package(path):
-            release = stack.enter_context(open_package(path, given, feedback)).release
-            _require_arch(release, given, path)
-        else:
-            release = _staged_release(path, given, settings, options.prefix)
+    with open_installable(path, given, settings, options, feedback) as releases:
+        (release,) = releases
         return install_release(release, options, feedback)
 
 
@@ -117,24 +106,3 @@ def prune(
     """Delete the backups of one package, or of all. See `opp-pack prune`."""
     feedback = make_feedback(on_message)
     return prune_backups(choose_prefix(prefix, project, feedback), name, dry_run, feedback)
-
-
-def _require_arch(release: Release, given: SourceOptions, path: str) -> None:
-    arch = release.identity.arch
-    if arch != machine_arch() and not given.arch:
-        raise PackError(
-            f"this package is for {arch}, and this machine is {machine_arch()}",
-            f"--arch {arch} installs it all the same.",
-            where=path,
-        )
-
-
-def _staged_release(path: str | None, given: SourceOptions, settings: Project, prefix: str) -> Release:
-    if given.trust is not None:
-        raise PackError("--trust needs a package: a manifest cannot be signed", where=path or "")
-    manifest = open_manifest(path, given, settings)
-    plan = open_plan(manifest, settings)
-    if not manifest.version_info.version and manifest.variables.version_used_at:
-        raise no_version(manifest, "it is needed here", manifest.variables.version_used_at)
-    plan.stage.keep_out(prefix, "--prefix")
-    return checked_release(plan, settings)

@@ -15,7 +15,7 @@ from opp_pack.checks.findings import (
     reported,
 )
 from opp_pack.checks.lint import lint_manifest, lint_plan, refusals
-from opp_pack.engine.cann.requirements import parse_requirements
+from opp_pack.engine.cann.version_info import parse_requirements
 from opp_pack.engine.model.errors import PackError, UsageError
 from opp_pack.engine.model.feedback import Feedback, OnMessage, OnProgress
 from opp_pack.engine.model.text import count

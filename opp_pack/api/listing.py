@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 
+from opp_pack.engine.archive.release import release_of
 from opp_pack.engine.cann.layout import FILELIST_NAME
 from opp_pack.engine.model import selection
 from opp_pack.engine.model.entries import Entry, Identity
@@ -35,7 +36,7 @@ def list_entries(
 ) -> Listing:
     if source and is_package(source):
         with open_package(source, given, feedback) as package:
-            identity, declarations = package.release.identity, package.release.declarations
+            identity, declarations = package.identity, package.declarations
     else:
         plan = _plan(source, given, feedback)
         identity, declarations = plan.identity, plan.declarations
@@ -51,7 +52,7 @@ def filelist(source: str | None, given: SourceOptions, feedback: Feedback) -> by
     """CANN's filelist.csv."""
     if source and is_package(source):
         with open_package(source, given, feedback) as package:
-            return os.fsencode(attachment(package.release, FILELIST_NAME))
+            return os.fsencode(attachment(release_of(package), FILELIST_NAME))
     return _plan(source, given, feedback).filelist(as_written=True).table()
 
 

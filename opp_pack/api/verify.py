@@ -33,7 +33,7 @@ def verify(
         with open_package(name, SourceOptions(trust=signers), feedback) as opened:
             if prefix is None:
                 return verify_package(opened, feedback)
-            return verify_prefix(choose_prefix(prefix, project, feedback), opened.release.identity, feedback)
+            return verify_prefix(choose_prefix(prefix, project, feedback), opened.identity, feedback)
     if signers is not None:
         raise UsageError("--trust needs a package file", "A signature is not kept with what is installed.")
     return verify_prefix(choose_prefix(prefix, project, feedback), name, feedback)

@@ -1,6 +1,6 @@
 """The checks that stand between a plan and its being built or installed."""
 
-from opp_pack.engine.archive.package import Release
+from opp_pack.engine.archive.release import Release
 from opp_pack.engine.model.errors import PackError, truncate_lines
 from opp_pack.manifest.plan import Plan
 from opp_pack.project import FILE_NAME, Project

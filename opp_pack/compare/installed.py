@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from opp_pack.engine.archive.package import Release
+from opp_pack.engine.archive.release import Release
 from opp_pack.engine.cann import cross_arch
 from opp_pack.engine.cann.placement import choose
 from opp_pack.engine.model.entries import DIR, FILE, Entry, Identity, Rank

@@ -14,7 +14,8 @@ from typing import BinaryIO, NamedTuple
 
 from opp_pack.engine.archive.contents import changed_while_reading
 from opp_pack.engine.archive.decompression import ZSTD
-from opp_pack.engine.archive.package import ELF_MAGIC, TAR_BLOCK
+from opp_pack.engine.archive.package import TAR_BLOCK
+from opp_pack.engine.archive.release import ELF_MAGIC
 from opp_pack.engine.model.entries import FILE, Entry
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.system.tree import stamp

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opp_pack.engine.archive.decompression import ZSTD
-from opp_pack.engine.archive.package import Release
+from opp_pack.engine.archive.release import Release
 from opp_pack.engine.model.entries import Entry, Identity
 from opp_pack.engine.model.feedback import Feedback
 

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from opp_pack.engine.cann.requirements import Bound, parse_requirements
 from opp_pack.engine.cann.stock import canonical_name
+from opp_pack.engine.cann.version_info import Bound, parse_requirements
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.versions import parse_version
 

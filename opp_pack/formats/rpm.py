@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from opp_pack.engine.archive.contents import changed_while_reading, copy_and_hash
 from opp_pack.engine.archive.decompression import ZSTD
-from opp_pack.engine.archive.package import ELF_MAGIC, ElfCheck
+from opp_pack.engine.archive.release import ELF_MAGIC, ElfCheck
 from opp_pack.engine.model.entries import DIR, FILE, LINK, Entry
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.paths import parent

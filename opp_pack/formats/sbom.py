@@ -11,7 +11,7 @@ from typing import Any
 from opp_pack.engine import __version__
 from opp_pack.engine.archive.contents import copy_and_hash, for_each
 from opp_pack.engine.cann.bookkeeping import version_info
-from opp_pack.engine.cann.requirements import parse_requirements
+from opp_pack.engine.cann.version_info import parse_requirements
 from opp_pack.engine.model.entries import FILE, Entry
 from opp_pack.engine.model.errors import printable
 from opp_pack.linking import Linking, read_linking

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from opp_pack.engine.archive.contents import copy_and_hash, generated
-from opp_pack.engine.archive.package import Release
+from opp_pack.engine.archive.release import Release
 from opp_pack.engine.cann.layout import FILELIST_NAME, RECORD, VERSION_INFO, read_settings
 from opp_pack.engine.model.entries import FILE, Entry, Identity, Rank
 from opp_pack.engine.model.errors import PackError, raise_all

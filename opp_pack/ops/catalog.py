@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from opp_pack.engine.archive import contents
-from opp_pack.engine.archive.package import Release
+from opp_pack.engine.archive.release import Release
 from opp_pack.engine.model.entries import FILE
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.paths import tree_order

@@ -39,7 +39,7 @@ def open_package(path: str, options: SourceOptions, feedback: Feedback) -> Itera
     with closing(Package(path, trusted.descriptor if trusted else None)) as package:
         if trusted:
             feedback.message(f"{path} is signed by {trusted.signer}.")
-        arch = package.release.identity.arch
+        arch = package.identity.arch
         if options.arch and normal_arch(options.arch) != arch:
             raise PackError(f"this package is for {arch}, not {normal_arch(options.arch)}", where=path)
         yield package

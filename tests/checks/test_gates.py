@@ -65,5 +65,5 @@ def test_build_warns_of_what_lint_finds_in_the_manifest_and_goes_on(cli, tmp_pat
 def test_installing_a_package_loads_no_lint_rule(cli, packages):
     words = "install", packages.build({"lib/a": ""}), "--prefix", "cann"
     loaded = cli(*words, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert "opp_pack.engine.install" in loaded
+    assert "opp_pack.engine.operations.install" in loaded
     assert not [name for name in ("opp_pack.checks", "lxml", "jinja2", "elftools") if name in loaded]

@@ -87,7 +87,9 @@ def test_the_pre_commit_hook_stops_a_typo_in_a_block(tmp_path):
     env = {**os.environ, "PATH": path, "PRE_COMMIT_HOME": str(tmp_path / "cache")}
     subprocess.run([*pre_commit, "validate-manifest", definition], check=True, env=env)
     # With this opp-pack, so that nothing is downloaded.
-    hooks = [hook | {"language": "system"} for hook in yaml.safe_load(definition.read_text())]
+    hooks = [
+        hook | {"language": "system", "language_version": "default"} for hook in yaml.safe_load(definition.read_text())
+    ]
     files = {
         ".pre-commit-config.yaml": yaml.dump({"repos": [{"repo": "local", "hooks": hooks}]}),
         "opp-pack.toml": PROJECT,

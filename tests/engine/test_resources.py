@@ -4,7 +4,7 @@ import fcntl
 import os
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -23,16 +23,24 @@ def mounted(path, *arguments):
         subprocess.run(["umount", path], check=True)
 
 
-def start_install(package, prefix):
-    command = [sys.executable, "-m", "opp_pack", "install", package, "--prefix", prefix]
-    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+@pytest.fixture
+def start_install():
+    with ExitStack() as processes:
+
+        def start(package, prefix):
+            command = [sys.executable, "-m", "opp_pack", "install", package, "--prefix", prefix]
+            process = processes.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+            processes.callback(process.kill)
+            return process
+
+        yield start
 
 
 def wait_for(process, text):
     assert any(text in line for line in process.stderr)
 
 
-def test_the_second_of_two_runs_waits_and_says_so(scratch, packages):
+def test_the_second_of_two_runs_waits_and_says_so(start_install, scratch, packages):
     os.mkfifo(scratch / "gate")
     hook = {"script/a_custom_install.sh": f"#!/bin/sh\necho holding\ncat '{scratch}/gate'\n"}
     slow = packages.build(hook, name="a", info="<install_script>script/install.sh</install_script>")
@@ -49,7 +57,7 @@ def test_the_second_of_two_runs_waits_and_says_so(scratch, packages):
     assert not (scratch / "ascend.lock").exists()
 
 
-def test_an_install_waits_for_a_stock_installer(scratch, packages):
+def test_an_install_waits_for_a_stock_installer(start_install, scratch, packages):
     with open(scratch / "ascend.lock", "w") as stock:
         fcntl.flock(stock, fcntl.LOCK_EX)
         process = start_install(packages.build({"opp/a": "a"}), scratch / "cann")

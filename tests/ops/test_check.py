@@ -68,6 +68,6 @@ def test_a_model_lists_its_version_map(catalog):
 
 
 def test_no_reader_is_loaded_before_it_is_needed():
-    code = "import sys, opp_pack.cli.main, opp_pack.cli.ops; print(*sys.modules)"
+    code = "import sys, opp_pack.cli.main, opp_pack.cli.commands.ops; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "opp_pack.cli.ops" in loaded and not {"opp_pack.ops", "yaml", "google.protobuf"} & set(loaded)
+    assert "opp_pack.cli.commands.ops" in loaded and not {"opp_pack.ops", "yaml", "google.protobuf"} & set(loaded)

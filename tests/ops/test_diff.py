@@ -2,8 +2,8 @@ import json
 
 import pytest
 from markdown_it import MarkdownIt
-from opp_pack.ops.diff_report import as_markdown
 
+from opp_pack.cli.operators_report import as_markdown
 from opp_pack.engine.model.errors import PackError
 from opp_pack.ops.catalog import read_source
 from opp_pack.ops.diff import Change, compare, unacknowledged

@@ -25,7 +25,7 @@ def test_operators_are_listed_from_inside_a_package(cli, packages, suffix):
 def test_frames_without_a_declaration_are_not_unpacked(cli, packages):
     package = packages.build({"opp/built-in/op_impl/a_kernel.h": bytes(5 << 20), **declared("Add")})
     reader = release_of(package).package
-    kernel = next(entry for entry in reader.release.declarations if entry.path.endswith(".h"))
+    kernel = next(entry for entry in reader.declarations if entry.path.endswith(".h"))
     frames = package.read_bytes().split(b"\x28\xb5\x2f\xfd")
     frames[reader.frame_at(kernel.source) + 1] = bytes(len(frames[reader.frame_at(kernel.source) + 1]))
     package.write_bytes(b"\x28\xb5\x2f\xfd".join(frames))

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from opp_pack.engine.cann.requirements import parse_requirements
+from opp_pack.engine.cann.version_info import parse_requirements
 from opp_pack.engine.model.versions import parse_version
 from opp_pack.formats.relations import dependencies, package_version
 from tests.pipelines.projects import run

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from opp_pack.engine.archive.contents import read_start
-from opp_pack.engine.archive.package import ELF_MAGIC, ELF_NPU, ElfCheck
+from opp_pack.engine.archive.release import ELF_MAGIC, ELF_NPU, ElfCheck
 from opp_pack.engine.model.entries import ARCHITECTURES, FILE, Entry, normal_arch
 from opp_pack.engine.model.errors import PackError, truncate_lines
 from opp_pack.engine.model.paths import STATE_DIR

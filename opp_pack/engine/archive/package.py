@@ -8,9 +8,9 @@ import os
 import stat
 import threading
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import accumulate
-from typing import Any, Callable, NamedTuple
+from typing import Any
 
 from ..model import columns
 from ..model.entries import FILE, LINK, SPECIAL, Entry, Identity, check_name
@@ -21,23 +21,6 @@ from .locator import find_locator
 
 MAX_INDEX_BYTES = 1 << 30
 TAR_BLOCK = 512
-
-ELF_MAGIC = b"\x7fELF"
-ELF_NPU = 0x1029  # the e_machine of an Ascend kernel
-
-# Is shown the start of each ELF file as it passes on its way into a package or prefix, and may raise.
-ElfCheck = Callable[[Entry, memoryview], None]
-
-
-class Release(NamedTuple):
-    """All that can be installed, whether it comes from a manifest or from a package."""
-
-    identity: Identity
-    declarations: Sequence[Entry]
-    # What CANN's bookkeeping needs from the manifest, by file name: filelist.csv, RECORD, version.info.
-    attachments: Sequence[Entry]
-    package: Package | None = None  # holds the content of entries whose source is an offset
-    check_elf: ElfCheck | None = None
 
 
 class _CurrentFrame(threading.local):
@@ -61,7 +44,7 @@ class Package:
                 raise PackError("a package must be a regular file", where=path)
             with columns.parsing("the package", path):
                 self.locator = find_locator(self.descriptor, path)
-                self.release = self._parse(self._read_index())
+                self._parse(self._read_index())
         except BaseException:
             self.close()
             raise
@@ -116,7 +99,7 @@ class Package:
         text = str(self._expand(frame, locator.index_size)[TAR_BLOCK:], "ascii")
         return json.JSONDecoder().raw_decode(text)[0]  # the archive's padding follows
 
-    def _parse(self, index: Any) -> Release:
+    def _parse(self, index: Any) -> None:
         lengths, sizes = index["frame_lengths"], index["frame_sizes"]
         for column in (lengths, sizes):
             columns.require_column(column, int, len(sizes))
@@ -129,7 +112,9 @@ class Package:
         identity = Identity(**index["identity"])
         for name in (identity.name, identity.version, identity.arch, identity.share_name):
             check_name("part of a package's name", name, self.path)
-        return Release(identity, self._entries(index["entries"]), self._entries(index["attachments"]), self)
+        self.identity = identity
+        self.declarations: Sequence[Entry] = self._entries(index["entries"])
+        self.attachments = self._entries(index["attachments"])
 
     def _entries(self, table: Any) -> list[Entry]:
         entries = columns.decode(table, table["offset"])

@@ -9,23 +9,12 @@ from collections.abc import Sequence
 
 from ..archive.bundle import engine_zip, script
 from ..archive.contents import generated, read
-from ..archive.package import Release
-from ..model.entries import DIR, FILE, IMPLIED_MODE, Entry, Identity, check_name
+from ..archive.release import Release
+from ..model.entries import DIR, FILE, IMPLIED_MODE, Entry, check_name
 from ..model.errors import PackError
 from ..state.records import Layout, Options, Registration
-from ..system.users import owner_name
-from .layout import (
-    DATABASE,
-    FILELIST,
-    FILELIST_NAME,
-    INFO,
-    INSTALL_INFO,
-    RECORD,
-    VENDORS,
-    VERSION_INFO,
-    info_path,
-    setting_prefix,
-)
+from .install_info import install_info
+from .layout import DATABASE, FILELIST, FILELIST_NAME, INFO, INSTALL_INFO, RECORD, VENDORS, VERSION_INFO, info_path
 from .registries import SHARED_FILES
 
 _ENGINE_COPY = "opp-pack.zip"
@@ -67,7 +56,7 @@ def complete(
         registration = registration._replace(share_name=name, blocks=blocks, uninstaller=directory)
         added += _uninstaller(directory) if uninstaller else []
         added += [entry for entry in descriptions(release) if entry.path not in shipped or not _may_ship(entry)]
-        added.append(generated(info_path(name, INSTALL_INFO), _install_info(identity, options, used_at), 0o640))
+        added.append(generated(info_path(name, INSTALL_INFO), install_info(identity, options, used_at), 0o640))
         added.append(Entry(posixpath.dirname(DATABASE), DIR, IMPLIED_MODE))
         for entry in chosen if added[-1].path in shipped else ():
             if entry.path == added[-1].path and entry.kind == FILE:
@@ -137,17 +126,3 @@ def _uninstaller(directory: str) -> list[Entry]:
         generated(f"{directory}/uninstall.sh", script("uninstall.sh") + script("launch.sh"), 0o550),
         generated(f"{directory}/{_ENGINE_COPY}", engine_zip(), 0o440),
     ]
-
-
-def _install_info(identity: Identity, options: Options, used_at: str) -> bytes:
-    user, group = owner_name(options.ids).split(":")
-    key = setting_prefix(identity.share_name)
-    settings = {
-        "USERNAME": user,
-        "USERGROUP": group,
-        f"{key}_INSTALL_TYPE": options.selection.type,
-        f"{key}_INSTALL_PATH_VAL": os.path.dirname(used_at),
-        f"{key}_VERSION": identity.version,
-    }
-    # Stock scripts source this file, so a value that is more than a word is quoted.
-    return os.fsencode("".join(f"{name}={shlex.quote(value)}\n" for name, value in settings.items()))

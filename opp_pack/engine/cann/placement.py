@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..archive.package import Release
+from ..archive.release import Release
 from ..model.entries import Entry
 from ..model.selection import resolve_collisions, select
 from ..state.records import Layout, Options, Registration

@@ -24,6 +24,7 @@ class Rank:
     """Which of several declarations of one path decides. The lowest wins."""
 
     SOFTLINK, DIRECTORY, ENTITY, FILE, UNLISTED, IMPLIED = range(6)
+    PLACEHOLDER = 6  # a file that stands in until another package brings the real one
 
 
 class Scope(NamedTuple):
@@ -37,7 +38,7 @@ class Scope(NamedTuple):
     origin: str = ""  # `file:line` in the manifest; for messages, and never stored
 
 
-class Kept(NamedTuple):
+class Backup(NamedTuple):
     """A file that an earlier transaction set aside, by its name in a directory of such files."""
 
     name: str
@@ -56,7 +57,7 @@ class Entry(NamedTuple):
     target: str = ""
     configurable: bool = False
     # Where a file's content is: at a staged path, at an offset in a package, right here, or set aside.
-    source: str | int | bytes | Kept | None = None
+    source: str | int | bytes | Backup | None = None
     scope: Scope = Scope()
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import closing
 
-from ..archive.package import Release
+from ..archive.release import Release
 from ..model.entries import DIR
 from ..model.errors import PackError
 from ..model.feedback import Feedback

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..archive.contents import with_digests
-from ..archive.package import Release
+from ..archive.release import Release
 from ..cann import bookkeeping, cross_arch, hooks, registries, requirements, stock
 from ..cann.layout import INSTALL_INFO, info_path
 from ..cann.placement import choose
@@ -36,6 +36,7 @@ class InstallOptions(NamedTuple):
     feature: str | None = None
     owner: str | None = None
     for_all: bool | None = None
+    for_all_by_default: bool = False  # for a first install; a .run that root calls says so
     dry_run: bool = False
     overwrite: bool = False
     force: bool = False
@@ -118,7 +119,7 @@ def _predecessor(prefix: Prefix, key: str, release: Release, is_cross_arch: bool
 def _options(prefix: Prefix, asked: InstallOptions, before: Installed | None, ids: Ids | None) -> Options:
     kept = before.options if before else Options(Selection(), current_ids(), for_all=False)
     selection = kept.selection.overridden(asked.type, asked.chip, asked.feature)
-    everyone = kept.for_all if asked.for_all is None else asked.for_all
+    everyone = (kept.for_all or (asked.for_all_by_default and not before)) if asked.for_all is None else asked.for_all
     if asked.for_all is None and (not before or before.stock) and stock.installed_for_all(prefix):
         prefix.feedback.message(
             "This tree was installed for all users, so this package is too (--no-for-all declines)."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..cann import requirements, stock
 from ..cann.layout import INSTALL_INFO, info_path
-from ..model.entries import FILE, Entry, Kept
+from ..model.entries import FILE, Backup, Entry
 from ..model.errors import PackError, truncate_lines
 from ..model.feedback import Feedback
 from ..model.paths import tree_order
@@ -56,7 +56,7 @@ def rollback(path: str, name: str, feedback: Feedback, dry_run: bool = False) ->
     return report(ROLLBACK, prefix.path, package.identity, before and before.identity, changes, old.owners, dry_run)
 
 
-def _with_sources(earlier: Record, kept: dict[str, Kept]) -> list[Entry]:
+def _with_sources(earlier: Record, kept: dict[str, Backup]) -> list[Entry]:
     # What was offered beside an edited file is that file as it was shipped.
     kept = {**{path[: -len(NEW_CONFFILE_SUFFIX)]: kept[path] for path in earlier.offers & kept.keys()}, **kept}
     paths = sorted(earlier.entries.keys() - earlier.offers, key=tree_order)

@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 
 from ..archive.contents import copy_and_hash, for_each
 from ..archive.package import Package
+from ..archive.release import release_of
 from ..cann import cross_arch, registries, stock
 from ..model.entries import FILE, LINK, Entry, Identity
 from ..model.errors import PackError
@@ -47,7 +48,7 @@ def verify_prefix(path: str, wanted: str | Identity | None, feedback: Feedback) 
 
 def verify_package(package: Package, feedback: Feedback) -> VerifyResult:
     """Raise if any part of a package file is damaged or unsafe."""
-    release = package.release
+    release = release_of(package)
     require_inside(resolve_collisions(release.declarations))
     files = [entry for entry in release.declarations if entry.kind == FILE]
     stored = [*files, *release.attachments]

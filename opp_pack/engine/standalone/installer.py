@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 from argparse import Namespace
 
-from ..archive.package import Package, Release
+from ..archive.package import Package
+from ..archive.release import Release, release_of
 from ..cann import bookkeeping, cross_arch, requirements
 from ..cann.layout import default_install_path, is_version_directory, version_directory
+from ..cann.version_info import parse_requirements
 from ..model.entries import machine_arch
 from ..model.errors import PackError
 from ..model.feedback import Feedback
@@ -22,14 +24,7 @@ from ..operations.uninstall import uninstall
 from ..operations.verify import verify_package, verify_prefix
 from ..state.records import Layout
 from ..transaction.prefix import Access, open_prefix
-from .console import (
-    print_change_report,
-    print_json,
-    print_message,
-    print_plain_table,
-    print_verify_report,
-    run_command,
-)
+from .console import print_change_report, print_json, print_message, print_plain_table, print_verify_report, run_command
 from .flags import parse_flags
 
 
@@ -39,7 +34,7 @@ def main(path: str, arguments: list[str]) -> int:
 
 def _run(path: str, arguments: list[str]) -> int:
     package, feedback = Package(path), Feedback(print_message)
-    release = package.release
+    release = release_of(package)
     flags = parse_flags(path, release.identity, arguments)
     if flags.check:
         print_message(verify_package(package, feedback).summary)
@@ -119,7 +114,8 @@ def _install_options(flags: Namespace, prefix: str, layout: str, root: str) -> I
         chip=flags.chip,
         feature=flags.feature,
         owner=flags.owner,
-        for_all=True if flags.for_all is None and os.geteuid() == 0 else flags.for_all,
+        for_all=flags.for_all,
+        for_all_by_default=os.geteuid() == 0,
         dry_run=flags.dry_run,
         overwrite=flags.overwrite,
         force=flags.force,
@@ -143,7 +139,7 @@ def _describe(release: Release, flags: Namespace) -> None:
             print_plain_table(LIST_HEADER, list_rows(listed))
         return
     identity = release.identity
-    needs = requirements.parse_requirements(bookkeeping.version_info(release))
+    needs = parse_requirements(bookkeeping.version_info(release))
     size = sum(entry.size for entry in entries)
     if flags.json:
         required = {requirement.package: requirement.text for requirement in needs}

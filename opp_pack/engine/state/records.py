@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..model import columns
-from ..model.entries import Entry, Identity, Ids, Kept
+from ..model.entries import Backup, Entry, Identity, Ids
 from ..model.errors import PackError
 from ..model.paths import invalid_paths
 from ..model.selection import Selection
@@ -110,7 +110,7 @@ class Record(NamedTuple):
 class KeptFiles(NamedTuple):
     """What a transaction set aside."""
 
-    entries: list[Entry]  # as they were on disk, unhashed; the source of all but directories is `Kept`
+    entries: list[Entry]  # as they were on disk, unhashed; the source of all but directories is `Backup`
     times: list[int]  # their modification times, which tell if one was written to since
     displaced: dict[str, list[str]]  # the paths that were taken over, and which of our packages had them
 
@@ -169,13 +169,13 @@ def decode_record(document: Any) -> Record:
 
 
 def encode_kept(kept: KeptFiles) -> dict[str, Any]:
-    slots = [int(entry.source.name) if isinstance(entry.source, Kept) else None for entry in kept.entries]
+    slots = [int(entry.source.name) if isinstance(entry.source, Backup) else None for entry in kept.entries]
     return {**kept._asdict(), "entries": columns.encode(kept.entries), "slots": slots}
 
 
 def decode_kept(document: Any) -> KeptFiles:
     validate_paths(document["entries"]["path"])
-    sources = [None if slot is None else Kept(str(int(slot))) for slot in document["slots"]]
+    sources = [None if slot is None else Backup(str(int(slot))) for slot in document["slots"]]
     return KeptFiles(columns.decode(document["entries"], sources), document["times"], document["displaced"])
 
 

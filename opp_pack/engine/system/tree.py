@@ -15,7 +15,8 @@ from ..model.errors import PackError
 
 ABSENT = (FileNotFoundError, NotADirectoryError)
 
-_WALK = os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
+_O_PATH = 0o10000000  # `os` lacks it in a Python that was built for old systems, as conda's are
+_WALK = _O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW
 _LIST = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 _KINDS = {stat.S_IFREG: FILE, stat.S_IFDIR: DIR, stat.S_IFLNK: LINK}

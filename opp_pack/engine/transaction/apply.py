@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, closing
 from types import TracebackType
 
-from ..archive.package import Release
-from ..model.entries import DIR, FILE, Entry, Kept
+from ..archive.release import Release
+from ..model.entries import DIR, FILE, Backup, Entry
 from ..model.errors import Interrupted, PackError, as_pack_error
 from ..model.paths import parent
 from ..state.directory import JOURNAL, STATE, Store
@@ -164,7 +164,7 @@ class Transaction:
             found = None if action == ADD else self.kept.lstat(str(number))
             if found:
                 entry = self.kept.describe(str(number), found, hashed=False)
-                kept.entries.append(entry._replace(path=path, source=Kept(str(number))))
+                kept.entries.append(entry._replace(path=path, source=Backup(str(number))))
                 kept.times.append(found.st_mtime_ns)
         return kept
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Container, Iterable, Iterator
 from contextlib import closing
 
-from ..model.entries import FILE, Entry, Kept
+from ..model.entries import FILE, Backup, Entry
 from ..state.records import Generation, Installed, KeptFiles, Record, Takeover, encode_kept
 from .apply import Transaction
 from .changes import ChangeSet
@@ -26,7 +26,7 @@ def keep_takeover(transaction: Transaction, key: str, displaced: dict[str, list[
     everything, store, name = transaction.set_aside(), transaction.store, f"taken-{transaction.number}"
     taken = KeptFiles([entry for entry in everything.entries if entry.path in displaced], [], displaced)
     with closing(store.tree.private_directory(name)) as directory:
-        for slot in (entry.source.name for entry in taken.entries if isinstance(entry.source, Kept)):
+        for slot in (entry.source.name for entry in taken.entries if isinstance(entry.source, Backup)):
             os.link(slot, slot, src_dir_fd=transaction.kept.root, dst_dir_fd=directory.root, follow_symlinks=False)
         store.give_to_owner(directory)
     store.write(f"{name}.json", encode_kept(taken))
@@ -36,13 +36,13 @@ def keep_takeover(transaction: Transaction, key: str, displaced: dict[str, list[
     ]
 
 
-def earlier_files(transaction: Transaction, generation: Generation, record: Record) -> dict[str, Kept]:
+def earlier_files(transaction: Transaction, generation: Generation, record: Record) -> dict[str, Backup]:
     """Where the files of the earlier version are, as far as they are still as they were, by path."""
     directory, kept = transaction.reopen(f"kept-{generation.kept}")
     usable = {}
     for entry, time in zip(kept.entries, kept.times):
         shipped = record.entries.get(entry.path)
-        if shipped and entry.kind == FILE and isinstance(entry.source, Kept):
+        if shipped and entry.kind == FILE and isinstance(entry.source, Backup):
             found = directory.lstat(entry.source.name)
             # A hook's copy of an edited file must not pass for the shipped one, and a copied prefix has
             # other times.
@@ -90,7 +90,7 @@ def _displaced(transaction: Transaction, takeovers: Iterable[Takeover]) -> Itera
     for takeover in sorted(takeovers, reverse=True):
         directory, taken = transaction.reopen(f"taken-{takeover.number}")
         for entry in taken.entries:
-            if not isinstance(entry.source, Kept):
+            if not isinstance(entry.source, Backup):
                 yield entry, taken.displaced[entry.path]
             elif directory.lstat(entry.source.name):
                 yield (

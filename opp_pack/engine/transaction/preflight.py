@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from ..archive.contents import read_start
-from ..archive.package import ELF_MAGIC, Release
-from ..model.entries import FILE, Entry, Kept
+from ..archive.release import ELF_MAGIC, Release
+from ..model.entries import FILE, Backup, Entry
 from ..model.errors import PackError
 from ..model.paths import STATE_DIR
 from ..model.text import human_size
@@ -59,7 +59,7 @@ def _check_space(prefix: Prefix, changes: ChangeSet) -> None:
     while not os.path.exists(place):
         place = os.path.dirname(place)
     disk = os.statvfs(place)
-    sizes = [entry.size for entry in changes.writes if not isinstance(entry.source, Kept)]
+    sizes = [entry.size for entry in changes.writes if not isinstance(entry.source, Backup)]
     if not sizes or not changes.record.entries:  # what only frees space is always worth a try
         return
     # Half a block of slack for each entry is the average; running out all the same is undone like any error.

@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from ..archive.contents import copy_and_hash, for_each
-from ..archive.package import ELF_MAGIC, Release
-from ..model.entries import DIR, LINK, Entry, Ids, Kept
+from ..archive.release import ELF_MAGIC, Release
+from ..model.entries import DIR, LINK, Backup, Entry, Ids
 from ..model.feedback import Feedback
 from ..system.tree import set_attributes, stamp
 
@@ -68,7 +68,7 @@ def write_files(
         path = place(entry.path)
         try:
             make_directory(path if entry.kind == DIR else path.rpartition("/")[0])
-            if isinstance(entry.source, Kept):
+            if isinstance(entry.source, Backup):
                 name, kept = entry.source
                 os.link(name, path, src_dir_fd=kept, dst_dir_fd=directory, follow_symlinks=False)
             elif entry.kind == LINK:

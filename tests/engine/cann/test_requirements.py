@@ -1,6 +1,6 @@
 import pytest
 
-from opp_pack.engine.cann.requirements import parse_requirements
+from opp_pack.engine.cann.version_info import parse_requirements
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.versions import parse_version
 

@@ -13,9 +13,8 @@ from opp_pack.engine.system.workers import parallel, usable_cores
 
 def without_threads(program):
     """Run in a Python of its own, since pytest has threads and workers are forked only where there are none."""
-    start = (
-        "import os, signal, time\nfrom opp_pack import PackError\nfrom opp_pack.engine.system.workers import parallel\n"
-    )
+    start = "import os, signal, time\nfrom opp_pack import PackError\n"
+    start += "from opp_pack.engine.system.workers import parallel\n"
     return subprocess.run([sys.executable, "-W", "error", "-c", start + program], capture_output=True, text=True)
 
 
