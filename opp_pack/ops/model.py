@@ -73,6 +73,48 @@ class Operator:
 
 
 @dataclass(frozen=True)
+class Parameter:
+    """`name` is empty where the declaration gives none."""
+
+    name: str
+    type: str
+
+
+@dataclass(frozen=True)
+class Function:
+    """A function of the aclnn API."""
+
+    name: str
+    where: str = field(compare=False)
+    parameters: tuple[Parameter, ...]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """One compiled variant. The paths are relative to the `kernel` directory, and `json_path` may be empty.
+
+    The runtime picks the variant by one of its `keys`, such as `Add/d=0,p=1/0,2/0,2/0,2`.
+    """
+
+    bin_path: str
+    json_path: str
+    keys: tuple[str, ...]
+
+    @property
+    def combinations(self) -> set[tuple[str, ...]]:
+        """Each has one `DTYPE,FORMAT` for each port, in GE's numbers."""
+        return {tuple(key.split("/")[2:]) for key in self.keys}
+
+
+@dataclass(frozen=True)
+class IndexEntry:
+    """An operator in a kernel index. `ports` names the inputs and outputs whose types are in a key."""
+
+    ports: tuple[str, ...]
+    kernels: tuple[Kernel, ...]
+
+
+@dataclass(frozen=True)
 class Catalog:
     """What a source declares. `faults` are the parts that could not be read, whose operators are missing."""
 

@@ -1,6 +1,5 @@
 """Finds chains of calls, such as `MACRO(a).First(b, c).Second()`, in C++ source."""
 
-import io
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,18 +8,16 @@ from typing import NamedTuple
 from opp_pack.engine.model.errors import PackError
 
 from ..model import Catalog, Operator
+from .cpp_text import CHARACTER, DIRECTIVE, STRING, cpp_text, mentions
 
-_COMMENT = r"//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z)"
-_QUOTED = r'"(?:\\.|[^"\\\n])*"'
 _TOKEN = re.compile(
     rf"""
-    (?P<gap> (?:\s|\\\n)+ | {_COMMENT} )
-    | (?P<directive> \#(?:{_COMMENT}|{_QUOTED}|\\\n|[^\n])* )
-    | (?P<string> (?:u8)?R"(?P<fence>[^\s()\\]{{0,16}})\(.*?(?:\)(?P=fence)"|(?P<open>\Z))
-        | (?:u8)?{_QUOTED} )
+    (?P<gap> (?:\s|\\\n)+ )
+    | (?P<directive> {DIRECTIVE} )
+    | (?P<string> (?:u8)?(?:{STRING}) )
     | (?P<number> \.?[0-9](?:[eEpP][-+]|[\w.'])* )
     | (?P<name> \w+ )
-    | (?P<mark> '(?:\\.|[^'\\\n])+' | :: | . )
+    | (?P<mark> {CHARACTER} | :: | . )
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -60,13 +57,9 @@ ChainReader = Callable[[list[Call], Tokens], Operator]
 def read_cpp(data: bytes, path: str, readers: Mapping[str, ChainReader]) -> Catalog:
     """Give each chain that starts with one of the named macros to its reader."""
     catalog = Catalog()
-    if not any(macro.encode() in data.replace(b"\0", b"") for macro in readers):
+    if not mentions(data, *readers):
         return catalog
-    if b"\0" in data:
-        raise PackError("the source has NUL bytes, as UTF-16 does", "Save it as UTF-8.", where=path)
-    # Comments come in all encodings, and the names that matter are ASCII.
-    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace").read()
-    tokens = list(_outside_if_zero(_tokenize(text, path)))
+    tokens = list(_tokenize(cpp_text(data, path), path))
     for start, token in enumerate(tokens):
         if token.kind == "directive":
             catalog.warnings.extend(_wrapper_warnings(token, readers))
@@ -133,26 +126,10 @@ def _tokenize(text: str, path: str) -> Iterator[Token]:
     line, after_gap = 1, False
     for found in _TOKEN.finditer(text):
         kind, word = found.lastgroup or "", found[0]
-        if found["open"] is not None or (word.startswith("/*") and not word.endswith("*/", 2)):
-            raise PackError("this comment or raw string never ends", where=f"{path}:{line}")
         if kind != "gap":
             yield Token(kind, word, f"{path}:{line}", after_gap)
         after_gap = kind == "gap"
         line += word.count("\n")
-
-
-def _outside_if_zero(tokens: Iterator[Token]) -> Iterator[Token]:
-    """Drop what `#if 0` comments out. Other conditions depend on the build, so all their branches stay."""
-    depth = 0
-    for token in tokens:
-        directive = token.text if token.kind == "directive" else ""
-        if depth:
-            depth += bool(re.match(r"#\s*if", directive))
-            depth -= bool(re.match(r"#\s*endif" if depth > 1 else r"#\s*(endif|el)", directive))
-        elif re.match(r"#\s*if\s+0\s*($|/[/*])", directive):
-            depth = 1
-        else:
-            yield token
 
 
 def _wrapper_warnings(directive: Token, macros: Mapping[str, ChainReader]) -> Iterator[str]:

@@ -1,0 +1,59 @@
+"""Reads binary_info_config.json, which lists the compiled kernels of each operator for one chip."""
+
+from typing import Any
+
+from opp_pack.engine.model.errors import PackError
+
+from ..json_file import parse_json
+from ..model import IndexEntry, Kernel
+
+KERNEL_INDEX = "binary_info_config.json"
+
+
+def read_kernel_index(data: bytes, path: str) -> dict[str, IndexEntry]:
+    """The entries by the names of their operators."""
+    document = parse_json(data, path)
+    if not isinstance(document, dict):
+        raise PackError("not a kernel index, which maps operator names to objects", where=path)
+    entries = {}
+    for name, entry in document.items():
+        try:
+            entries[name] = _entry(entry)
+        except ValueError as fault:
+            raise PackError(f"{name}: {fault}", where=path) from None
+    return entries
+
+
+def _entry(entry: Any) -> IndexEntry:
+    if not isinstance(entry, dict):
+        raise ValueError("the entry is not an object")
+    ports = entry.get("params") or {}
+    if not isinstance(ports, dict):
+        raise ValueError("params is not an object")
+    # A key has the types of the required and the dynamic ports. Mode 1 adds the optional ones.
+    with_optional = entry.get("simplifiedKeyMode") == 1
+    keyed = [
+        str(port.get("name", ""))
+        for side in ("inputs", "outputs")
+        for port in _objects(ports, side)
+        if port.get("paramType") != "optional" or with_optional
+    ]
+    return IndexEntry(tuple(keyed), tuple(map(_kernel, _objects(entry, "binaryList"))))
+
+
+def _objects(parent: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    items = parent.get(key) or []
+    if not isinstance(items, list):
+        raise ValueError(f"{key} is not a list")
+    # The variants of a dynamic port are in a list of their own, and an absent port is null.
+    objects = [item[0] if item and isinstance(item, list) else item for item in items if item is not None]
+    if not all(isinstance(item, dict) for item in objects):
+        raise ValueError(f"{key} is not a list of objects")
+    return objects
+
+
+def _kernel(item: dict[str, Any]) -> Kernel:
+    binary, description, keys = item.get("binPath"), item.get("jsonPath", ""), item.get("simplifiedKey") or []
+    if not binary or not isinstance(binary, str) or not isinstance(description, str):
+        raise ValueError("a kernel has no binPath, or a path that is not a string")
+    return Kernel(binary, description, tuple(map(str, keys)) if isinstance(keys, list) else (str(keys),))
