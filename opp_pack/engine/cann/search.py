@@ -1,0 +1,186 @@
+"""The order in which CANN's runtime searches for an operator.
+
+The rules are those of opbase (indv_collector.cpp, op_kernel_lib.cpp), which serves aclnn calls, and of
+ge (plugin_manager.cc), which serves graphs.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from ..model.errors import printable
+
+CUSTOM_PATH = "ASCEND_CUSTOM_OPP_PATH"
+CONFIG = "config.ini"
+BUILT_IN = "built-in"
+TBE = "op_impl/ai_core/tbe"
+
+# CANN's own operator packages, first the one that counts most. Any other comes after these, and legacy last.
+_PACKAGES = ("math", "nn", "cv", "transformer", "oam")
+_PACKAGE = re.compile(r"(?:ops-info-|libopapi_|(?:^|/)ops_)([a-z]+)(?:[./]|$)")
+_IN_A_VENDOR = re.compile(r"((?:.*/)?vendors)/([^/]+)/", re.DOTALL)
+_MAX_NAMED = 8
+
+
+class VendorList(NamedTuple):
+    """What vendors/config.ini says."""
+
+    names: list[str]  # first the one that counts most
+    other_lines: list[str]
+    faults: list[str]  # why aclnn calls or graphs do not see `names`; none once the text is `format_config`'s
+
+
+class Provider(NamedTuple):
+    """A directory in which the runtime looks for operators."""
+
+    name: str  # a vendor's, or BUILT_IN
+    directory: str
+    found_by: str  # CUSTOM_PATH, CONFIG or BUILT_IN
+
+
+def parse_config(text: str) -> VendorList:
+    """opbase takes the first line that holds "priority" and keeps spaces. ge takes the first line and drops them."""
+    lines = [line.strip("\r") for line in text.lstrip("\ufeff").rstrip("\r\n").split("\n") if text]
+    number = next((n for n, line in enumerate(lines) if "priority" in line and not line.startswith("#")), None)
+    if number is None:
+        return VendorList([], lines, ["it has no load_priority line"])
+    written = [name for name in lines.pop(number).partition("=")[2].split(",") if name]
+    names = list(dict.fromkeys(filter(None, map(str.strip, written))))
+    faults = [] if names else ["its list is empty"]
+    if number:
+        faults.append("load_priority is not its first line, which is the only line that graphs read")
+    faults += [
+        f'aclnn calls take the spaces in "{name}" for part of the name' for name in written if name != name.strip()
+    ]
+    return VendorList(names, lines, faults)
+
+
+def format_config(names: Sequence[str], other_lines: Sequence[str] = ()) -> str:
+    return "\n".join([f"load_priority={','.join(names)}", *other_lines, ""])
+
+
+def package_rank(path: str) -> int:
+    """Where a file stands among those of one provider: an ops-info file, a kernel index or an API library."""
+    packages = _PACKAGE.findall(path)
+    package = packages[-1] if packages else ""
+    if package == "legacy" or path.endswith("-legacy.json"):
+        return len(_PACKAGES) + 1
+    return _PACKAGES.index(package) if package in _PACKAGES else len(_PACKAGES)
+
+
+def in_search_order(paths: Iterable[str], read_config: Callable[[str], str]) -> list[str]:
+    """The paths of any tree or package, first the one that counts most.
+
+    Vendors come by load_priority, then those that it omits by name, then all else. `read_config` is given the
+    path of each vendors/config.ini that could matter, once, and returns "" if there is none.
+    """
+    ranks: dict[str, dict[str, int]] = {}
+
+    def key(path: str) -> tuple[bool, str, int, str, int, str]:
+        match = _IN_A_VENDOR.match(path)
+        if not match:
+            return True, "", 0, "", package_rank(path), path
+        parent, name = match.groups()
+        if parent not in ranks:
+            names = parse_config(read_config(f"{parent}/{CONFIG}")).names
+            ranks[parent] = {listed: rank for rank, listed in enumerate(names)}
+        return False, parent, ranks[parent].get(name, len(ranks[parent])), name, package_rank(path), path
+
+    return sorted(paths, key=key)
+
+
+def search_order(opp: str, home: str, custom_path: str) -> list[Provider]:
+    """The providers on this host, each once. The arguments are the values of CANN's variables, or empty."""
+    elements = filter(None, custom_path.split(":"))
+    providers = [Provider(os.path.basename(os.path.abspath(each)), each, CUSTOM_PATH) for each in elements]
+    if opp:
+        listed = parse_config(read_text(os.path.join(opp, "vendors", CONFIG))).names
+        providers += [Provider(name, os.path.join(opp, "vendors", name), CONFIG) for name in listed]
+    latest = os.path.join(home, "opp_latest")
+    base = latest if home and os.path.exists(latest) else opp
+    if base:
+        providers.append(Provider(BUILT_IN, os.path.join(base, BUILT_IN), BUILT_IN))
+    distinct: dict[str, Provider] = {}
+    for provider in providers:
+        if "\0" not in provider.directory and os.path.isdir(provider.directory):  # Python 3.7 raises for a NUL
+            distinct.setdefault(os.path.realpath(provider.directory), provider)
+    return list(distinct.values())
+
+
+def read_text(path: str) -> str:
+    """Empty if the file cannot be read, which is all that the runtime makes of that."""
+    try:
+        if os.path.isfile(path):  # opening a pipe would never return
+            with open(path, "rb") as file:
+                return os.fsdecode(file.read())
+    except OSError:
+        pass
+    return ""
+
+
+def list_names(directory: str) -> list[str]:
+    """Empty if the directory cannot be read."""
+    try:
+        return sorted(os.listdir(directory))
+    except OSError:
+        return []
+
+
+def some_names(names: Iterable[str]) -> str:
+    """A few names for a message, and a count of the rest."""
+    ordered = sorted(set(names))
+    rest = f" and {len(ordered) - _MAX_NAMED:,} more" if len(ordered) > _MAX_NAMED else ""
+    return ", ".join(ordered[:_MAX_NAMED]) + rest
+
+
+def hiding_notes(opp: str, vendors: Sequence[str]) -> list[str]:
+    """Lines that say which operators these vendors of `opp`/vendors hide, or are hidden by."""
+    opp, custom_path = os.path.abspath(opp), os.environ.get(CUSTOM_PATH, "")
+    ours = [os.path.realpath(os.path.join(opp, "vendors", name)) for name in vendors]
+    chips = {chip for directory in ours for chip in list_names(f"{directory}/{TBE}/config")}
+    order = search_order(opp, os.path.dirname(opp), custom_path)
+    if not {os.path.realpath(each.directory) for each in order}.intersection(ours):
+        # Installed outside CANN, they are used through set_env.bash, which puts them first.
+        cann = os.environ.get("ASCEND_OPP_PATH", ""), os.environ.get("ASCEND_HOME_PATH", "")
+        order = search_order(*cann, ":".join([*ours, custom_path]))
+    is_ours = {each: os.path.realpath(each.directory) in ours for each in order}
+    hidden: dict[tuple[Provider, Provider], set[str]] = {}
+    for chip in sorted(chips):
+        earlier: dict[str, list[Provider]] = {}
+        for provider in order:
+            for operator in _declared(f"{provider.directory}/{TBE}/config/{chip}"):
+                for first in earlier.setdefault(operator, []):
+                    if is_ours[first] or is_ours[provider]:
+                        hidden.setdefault((first, provider), set()).add(operator)
+                earlier[operator].append(provider)
+    notes = []
+    for first, later in sorted(hidden, key=lambda pair: [order.index(each) for each in pair]):
+        operators = some_names(hidden[first, later])
+        if is_ours[first]:
+            notes.append(f"note: {first.name} hides operators of {_described(later)}: {operators}")
+        else:
+            notes.append(f"warning: {_described(first)} hides operators of {later.name}: {operators}")
+    return list(map(printable, notes))
+
+
+def _described(provider: Provider) -> str:
+    if provider.found_by == CUSTOM_PATH:
+        return f"{provider.directory} (in ${CUSTOM_PATH})"
+    return "CANN (built-in)" if provider.found_by == BUILT_IN else f"the vendor {provider.name}"
+
+
+def _declared(directory: str) -> set[str]:
+    """The operators in a directory of ops-info files. A damaged file declares none."""
+    operators: set[str] = set()
+    for name in list_names(directory):
+        try:
+            document = json.loads(read_text(f"{directory}/{name}").lstrip("\ufeff")) if name.endswith(".json") else None
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(document, dict):
+            operators.update(document)
+    return operators
