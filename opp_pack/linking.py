@@ -1,6 +1,7 @@
-"""Reads what an ELF file tells the dynamic linker: its name, what it needs, and what it exports."""
+"""Reads what an ELF file tells the dynamic linker: its processor and name, what it needs, and what it exports."""
 
 import io
+import re
 import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,9 +12,16 @@ lazy from elftools.elf.dynamic import DynamicSegment
 lazy from elftools.elf.elffile import ELFFile
 
 from opp_pack.engine.archive.release import ELF_MAGIC, ELF_NPU
-from opp_pack.engine.model.entries import Entry
+from opp_pack.engine.model.entries import Entry, normal_arch
 from opp_pack.engine.model.errors import PackError
 
+NPU = "an NPU"
+
+_CARD = "aarch64"
+_MACHINES = {3: "i386", 21: "ppc64", 40: "32-bit arm", 62: "x86_64", 183: "aarch64", ELF_NPU: NPU}
+_EI_DATA, _BIG_ENDIAN, _E_MACHINE = 5, 2, slice(18, 20)
+_ON_CARD = re.compile(r"(?:^|/)(?:aicpu/kernel|cpu/aicpu_kernel|op_tiling_device|op_master_device|device)/")
+_ARCH_NAME = re.compile(r"(?<![a-z0-9])(?:aarch64|x86_64|arm64|amd64)(?![a-z0-9])")
 _LINKED_TYPES = (2, 3)  # ET_EXEC, ET_DYN
 _FUNCTION_TYPES = (2, 10)  # STT_FUNC, STT_GNU_IFUNC
 _VISIBLE = (0, 3)  # STV_DEFAULT, STV_PROTECTED
@@ -32,6 +40,26 @@ class Linking(NamedTuple):
     def requires(self, family: str) -> str:
         """The newest version that it needs of GLIBC, GLIBCXX or the like, such as "2.34". Empty for none."""
         return newest((version for _, version in self.required_versions), family)
+
+
+def machine(start: bytes | memoryview) -> str | None:
+    """What the file that starts so is built for; None if it is no ELF file."""
+    if start[:4] != ELF_MAGIC or len(start) < _E_MACHINE.stop:
+        return None
+    number = int.from_bytes(start[_E_MACHINE], "big" if start[_EI_DATA] == _BIG_ENDIAN else "little")
+    return _MACHINES.get(number) or f"ELF machine {number}"
+
+
+def runs_on_card(path: str) -> bool:
+    return bool(_ON_CARD.search(path))
+
+
+def demanded_by(path: str) -> str | None:
+    """The architecture that a path calls for in any package."""
+    if runs_on_card(path):
+        return _CARD
+    names = _ARCH_NAME.findall(path)
+    return normal_arch(names[-1]) if names else None
 
 
 def newest(versions: Iterable[str], family: str) -> str:

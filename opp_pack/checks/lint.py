@@ -6,12 +6,13 @@ from opp_pack.engine.archive.contents import for_each, read_start
 from opp_pack.engine.model.entries import Entry
 from opp_pack.engine.model.errors import ManyErrors, PackError
 from opp_pack.engine.model.feedback import Feedback
+from opp_pack.linking import NPU, machine
 from opp_pack.manifest.expansion import NotStaged
 from opp_pack.manifest.plan import Plan
 from opp_pack.manifest.rules import Manifest
 
 from .findings import Finding, from_error
-from .rules.architecture import NPU, check_architecture, machine, shipped_files
+from .rules.architecture import check_architecture, shipped_files
 from .rules.markup import check_markup
 from .rules.modes import check_staged_modes, check_written_modes
 from .rules.places import check_places

@@ -1,52 +1,28 @@
 """Decides whether a binary is built for the processor that its place in a package calls for."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
 from opp_pack.engine.archive.contents import read_start
-from opp_pack.engine.archive.release import ELF_MAGIC, ELF_NPU, ElfCheck
-from opp_pack.engine.model.entries import ARCHITECTURES, FILE, Entry, normal_arch
+from opp_pack.engine.archive.release import ElfCheck
+from opp_pack.engine.model.entries import ARCHITECTURES, FILE, Entry
 from opp_pack.engine.model.errors import PackError, truncate_lines
 from opp_pack.engine.model.paths import STATE_DIR
 from opp_pack.engine.model.text import count
-from opp_pack.manifest.plan import Plan
+from opp_pack.linking import NPU as NPU
+from opp_pack.linking import demanded_by as demanded_by
+from opp_pack.linking import machine as machine
+from opp_pack.linking import runs_on_card as runs_on_card
+lazy from opp_pack.manifest.plan import Plan
 
 from ..findings import Exemption, Finding, reported
 
-NPU = "an NPU"
 # A directory's name: the architecture that it names, and the variable that gives that name.
 ARCH_DIRECTORIES = {
     form.format(arch): (arch, variable)
     for arch in ARCHITECTURES
     for form, variable in (("{}", "$(ARCH)"), ("{}-linux", "$(TARGET_ENV)"), ("linux-{}", "$(OS_ARCH)"))
 }
-
-_CARD = "aarch64"
-_MACHINES = {3: "i386", 21: "ppc64", 40: "32-bit arm", 62: "x86_64", 183: "aarch64", ELF_NPU: NPU}
-_EI_DATA, _BIG_ENDIAN, _E_MACHINE = 5, 2, slice(18, 20)
-_ON_CARD = re.compile(r"(?:^|/)(?:aicpu/kernel|cpu/aicpu_kernel|op_tiling_device|op_master_device|device)/")
-_ARCH_NAME = re.compile(r"(?<![a-z0-9])(?:aarch64|x86_64|arm64|amd64)(?![a-z0-9])")
-
-
-def machine(start: bytes | memoryview) -> str | None:
-    """What the file that starts so is built for; None if it is no ELF file."""
-    if start[:4] != ELF_MAGIC or len(start) < _E_MACHINE.stop:
-        return None
-    number = int.from_bytes(start[_E_MACHINE], "big" if start[_EI_DATA] == _BIG_ENDIAN else "little")
-    return _MACHINES.get(number) or f"ELF machine {number}"
-
-
-def runs_on_card(path: str) -> bool:
-    return bool(_ON_CARD.search(path))
-
-
-def demanded_by(path: str) -> str | None:
-    """The architecture that a path calls for in any package."""
-    if runs_on_card(path):
-        return _CARD
-    names = _ARCH_NAME.findall(path)
-    return normal_arch(names[-1]) if names else None
 
 
 def shipped_files(plan: Plan) -> list[Entry]:

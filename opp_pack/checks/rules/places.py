@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from opp_pack.engine.model.errors import PackError
+from opp_pack.linking import runs_on_card
 from opp_pack.manifest.expansion import installed_path
 from opp_pack.manifest.rules import Block, Manifest, Rule, split_list
 
 from ..findings import Finding, from_error
-from .architecture import ARCH_DIRECTORIES, runs_on_card
+from .architecture import ARCH_DIRECTORIES
 from .markup import all_nodes
 
 _PATH_ATTRIBUTES = ("dst_path", "install_path", "install_softlink")

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..model.errors import printable
@@ -23,6 +23,7 @@ TBE = "op_impl/ai_core/tbe"
 _PACKAGES = ("math", "nn", "cv", "transformer", "oam")
 _PACKAGE = re.compile(r"(?:ops-info-|libopapi_|(?:^|/)ops_)([a-z]+)(?:[./]|$)")
 _IN_A_VENDOR = re.compile(r"((?:.*/)?vendors)/([^/]+)/", re.DOTALL)
+_LIST_LINE = re.compile(r"(?!\ufeff?#).*priority")
 _MAX_NAMED = 8
 
 
@@ -43,20 +44,21 @@ class Provider(NamedTuple):
 
 
 def parse_config(text: str) -> VendorList:
-    """opbase takes the first line that holds "priority" and keeps spaces. ge takes the first line and drops them."""
-    lines = [line.strip("\r") for line in text.lstrip("\ufeff").rstrip("\r\n").split("\n") if text]
-    number = next((n for n, line in enumerate(lines) if "priority" in line and not line.startswith("#")), None)
-    if number is None:
-        return VendorList([], lines, ["it has no load_priority line"])
-    written = [name for name in lines.pop(number).partition("=")[2].split(",") if name]
+    """The list as it was meant. opbase, ge and torch_npu each read the file in a way of their own."""
+    lines = text.rstrip("\n").split("\n") if text else []
+    number = next((n for n, line in enumerate(lines) if _LIST_LINE.match(line)), None)
+    line = "" if number is None else lines.pop(number)
+    others = [other.strip("\ufeff\r") for other in lines]
+    written = [name for name in line.partition("=")[2].split(",") if name]
     names = list(dict.fromkeys(filter(None, map(str.strip, written))))
-    faults = [] if names else ["its list is empty"]
-    if number:
-        faults.append("load_priority is not its first line, which is the only line that graphs read")
-    faults += [
-        f'aclnn calls take the spaces in "{name}" for part of the name' for name in written if name != name.strip()
-    ]
-    return VendorList(names, lines, faults)
+    if not names:
+        return VendorList([], others, ["its list is empty" if line else "it has no load_priority line"])
+    faults = ["load_priority is not its first line, which is the only line that graphs read"] if number else []
+    if not line.startswith("load_priority="):
+        faults.append("torch_npu does not see the list, since other characters stand around load_priority")
+    if any(name != name.strip() for name in written):
+        faults.append("spaces or a Windows line end in its list count as part of a vendor's name")
+    return VendorList(names, others, faults)
 
 
 def format_config(names: Sequence[str], other_lines: Sequence[str] = ()) -> str:
@@ -147,24 +149,30 @@ def hiding_notes(opp: str, vendors: Sequence[str]) -> list[str]:
         # Installed outside CANN, they are used through set_env.bash, which puts them first.
         cann = os.environ.get("ASCEND_OPP_PATH", ""), os.environ.get("ASCEND_HOME_PATH", "")
         order = search_order(*cann, ":".join([*ours, custom_path]))
-    is_ours = {each: os.path.realpath(each.directory) in ours for each in order}
-    hidden: dict[tuple[Provider, Provider], set[str]] = {}
-    for chip in sorted(chips):
-        earlier: dict[str, list[Provider]] = {}
-        for provider in order:
-            for operator in _declared(f"{provider.directory}/{TBE}/config/{chip}"):
-                for first in earlier.setdefault(operator, []):
-                    if is_ours[first] or is_ours[provider]:
-                        hidden.setdefault((first, provider), set()).add(operator)
-                earlier[operator].append(provider)
+    is_ours = [os.path.realpath(each.directory) in ours for each in order]
+    declared = [{chip: _declared(f"{each.directory}/{TBE}/config/{chip}") for chip in chips} for each in order]
     notes = []
-    for first, later in sorted(hidden, key=lambda pair: [order.index(each) for each in pair]):
-        operators = some_names(hidden[first, later])
+    for (first, later), operators in hidden_operators(declared).items():
+        names = some_names(operators)
         if is_ours[first]:
-            notes.append(f"note: {first.name} hides operators of {_described(later)}: {operators}")
-        else:
-            notes.append(f"warning: {_described(first)} hides operators of {later.name}: {operators}")
+            notes.append(f"note: {order[first].name} hides operators of {_described(order[later])}: {names}")
+        elif is_ours[later]:
+            notes.append(f"warning: {_described(order[first])} hides operators of {order[later].name}: {names}")
     return list(map(printable, notes))
+
+
+def hidden_operators(declared: Sequence[Mapping[str, Iterable[str]]]) -> dict[tuple[int, int], set[str]]:
+    """What an earlier provider hides of a later one, by their positions. `declared` has their operators by chip."""
+    earlier: dict[tuple[str, str], list[int]] = {}
+    hidden: dict[tuple[int, int], set[str]] = {}
+    for position, chips in enumerate(declared):
+        for chip, operators in chips.items():
+            for operator in operators:
+                positions = earlier.setdefault((chip, operator), [])
+                for first in positions:
+                    hidden.setdefault((first, position), set()).add(operator)
+                positions.append(position)
+    return dict(sorted(hidden.items()))
 
 
 def _described(provider: Provider) -> str:

@@ -23,7 +23,9 @@ def declare(provider, *operators, chip="ascend910b"):
     ("text", "names", "fault"),
     [
         ("load_priority=b,a\n", ["b", "a"], None),
-        ("\ufeffload_priority=b,,a,b\r\n", ["b", "a"], None),
+        ("load_priority=b,,a,b", ["b", "a"], None),
+        ("\ufeffload_priority=b\n", ["b"], "torch_npu"),
+        ("load_priority=b\r\n", ["b"], "Windows"),
         ("load_priority=b\nload_priority=a\n", ["b"], None),
         ("#load_priority=old\nload_priority=b\n", ["b"], "first line"),
         ("load_priority=b, a\n", ["b", "a"], "spaces"),
