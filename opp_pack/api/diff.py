@@ -1,4 +1,4 @@
-"""Compares two releases."""
+"""Compares two sources."""
 
 import os
 from collections.abc import Sequence
@@ -6,72 +6,101 @@ from contextlib import ExitStack
 
 from opp_pack.compare.entries import by_directory, compare_entries, total
 from opp_pack.compare.result import DiffResult, PathChange, Side
-from opp_pack.engine.archive.release import Release, release_of
+from opp_pack.engine.archive.contents import with_digests
+from opp_pack.engine.archive.release import Release
 from opp_pack.engine.model.entries import Identity
 from opp_pack.engine.model.errors import PackError, UsageError, as_pack_error
 from opp_pack.engine.model.feedback import Feedback, OnMessage, OnProgress
 from opp_pack.engine.model.selection import resolve_collisions
 from opp_pack.ops.diff import OperatorDiff, compare
+from opp_pack.project import find_project
+from opp_pack.sources.opening import kind_of, open_source
 from opp_pack.sources.options import SourceOptions
-from opp_pack.sources.package import is_package, open_package
+from opp_pack.sources.source import DIRECTORY, MANIFEST, PACKAGE, PREFIX, Source, self_contained
 lazy from opp_pack.compare.installed import pair_with_prefix
-lazy from opp_pack.engine.transaction.prefix import Access, open_prefix
+lazy from opp_pack.engine.transaction.prefix import Access, Prefix, open_prefix
 lazy from opp_pack.ops.catalog import may_declare, read_release
 
-from .context import StrPath, make_feedback, pack_errors
+from .context import StrPath, make_feedback, optional_path, pack_errors
+
+type _Compared = tuple[Side, Release]  # the release has one entry for a path, and its files have digests
+
+_TREES = (PREFIX, DIRECTORY)
 
 
 @pack_errors()
 def diff(
-    old: StrPath, new: StrPath, *, on_message: OnMessage | None = None, on_progress: OnProgress | None = None
+    old: StrPath,
+    new: StrPath,
+    *,
+    stage: StrPath | None = None,
+    arch: str | None = None,
+    version: str | None = None,
+    chip: str | None = None,
+    project: StrPath | None = None,
+    on_message: OnMessage | None = None,
+    on_progress: OnProgress | None = None,
 ) -> DiffResult:
-    """The files and operators that differ between two packages, or a package and a prefix. See `opp-pack diff`."""
-    feedback = make_feedback(on_message, on_progress)
+    """The files and operators that differ between any two sources. See `opp-pack diff`."""
+    feedback, paths = make_feedback(on_message, on_progress), (os.fspath(old), os.fspath(new))
+    kinds = list(map(kind_of, paths))
+    if MANIFEST not in kinds and (stage or version):
+        raise UsageError("--from and --version are for a manifest, and neither side is one")
     with ExitStack() as stack:  # a prefix stays locked for as long as its files may be read
-        sides = _open_sides(os.fspath(old), os.fspath(new), stack, feedback)
+
+        def open_side(path: str, kind: str) -> Source:
+            given, settings = SourceOptions(chip=chip), find_project(project).for_source(path)
+            if kind == MANIFEST:
+                given = SourceOptions(optional_path(stage), arch, version)
+            return stack.enter_context(open_source(path, given, settings, feedback))
+
+        if (kinds[0] in _TREES) == (kinds[1] in _TREES):
+            sides = [_whole(open_side(path, kind), feedback) for path, kind in zip(paths, kinds, strict=True)]
+        else:
+            tree = int(kinds[1] in _TREES)
+            source = open_side(paths[1 - tree], kinds[1 - tree])
+            prefix = stack.enter_context(open_prefix(paths[tree], Access.PREVIEW, feedback))
+            sides = _with_prefix(source, paths[tree], prefix, feedback)[:: -1 if tree else 1]
         (old_side, before), (new_side, after) = sides
         changes = compare_entries(before.declarations, after.declarations)
         operators = _compare_operators(sides, changes, feedback)
     return DiffResult(old_side, new_side, bool(changes), total(changes), by_directory(changes), changes, operators)
 
 
-def _open_sides(old: str, new: str, stack: ExitStack, feedback: Feedback) -> list[tuple[Side, Release]]:
-    """Each release has one entry for a path."""
+def _whole(source: Source, feedback: Feedback) -> _Compared:
+    release = source.merged()
+    return _side(source), release._replace(declarations=with_digests(release.declarations, feedback))
 
-    def open_release(path: str) -> Release:
-        if os.path.exists(path) and not is_package(path):
-            raise UsageError("this is neither a package nor a prefix", "Build a manifest first.", where=path)
-        return release_of(stack.enter_context(open_package(path, SourceOptions(), feedback)))
 
-    if not os.path.isdir(old) and not os.path.isdir(new):
-        return [
-            (
-                _side(path, "package", release.identity),
-                release._replace(declarations=resolve_collisions(release.declarations)),
+def _with_prefix(source: Source, directory: str, prefix: Prefix, feedback: Feedback) -> list[_Compared]:
+    """What the prefix has at the paths of the source, and the source as an upgrade would put it there."""
+    source.require_choice()
+    pairs = [pair_with_prefix(self_contained(release), prefix) for release in source.releases]
+    for release, pair in zip(source.releases, pairs, strict=True):
+        if not pair.installed:
+            name = release.identity.name
+            feedback.message(
+                f"note: opp-pack did not install {name} in {directory}, so only the package's paths are compared"
             )
-            for path, release in ((old, open_release(old)), (new, open_release(new)))
-        ]
-    if os.path.isdir(old) and os.path.isdir(new):
-        raise UsageError("both are directories", "Compare two packages, or a package and a prefix.")
-    directory, file = (old, new) if os.path.isdir(old) else (new, old)
-    release = open_release(file)
-    pair = pair_with_prefix(release, stack.enter_context(open_prefix(directory, Access.PREVIEW, feedback)))
-    if not pair.installed:
-        name = release.identity.name
-        feedback.message(
-            f"note: opp-pack did not install {name} in {directory}, so only the package's paths are compared"
-        )
-    packed = _side(file, "package", release.identity), release._replace(declarations=pair.offered)
-    present = _side(directory, "prefix", pair.installed), Release(release.identity, pair.present, ())
-    return [present, packed] if directory == old else [packed, present]
+    present = resolve_collisions([entry for pair in pairs for entry in pair.present])
+    offered = with_digests(resolve_collisions([entry for pair in pairs for entry in pair.offered]), feedback)
+    identity, installed = source.identity, None if pairs[1:] else pairs[0].installed
+    return [
+        (_named(directory, PREFIX, installed), Release(identity, present, ())),
+        (_side(source), Release(identity, offered, ())),
+    ]
 
 
-def _side(source: str, kind: str, identity: Identity | None) -> Side:
+def _side(source: Source) -> Side:
+    return _named(source.path, PREFIX, None) if source.kind in _TREES else _named(source.path, PACKAGE, source.identity)
+
+
+def _named(source: str, kind: str, identity: Identity | None) -> Side:
     return Side(source, kind, *(identity[:3] if identity else (None, None, None)))
 
 
 def _compare_operators(
-    sides: Sequence[tuple[Side, Release]], changes: Sequence[PathChange], feedback: Feedback
+    sides: Sequence[_Compared], changes: Sequence[PathChange], feedback: Feedback
 ) -> OperatorDiff | None:
     """None if they cannot be read, which must not hide the difference in the files."""
     rewritten = [change.path for change in changes if not change.aspects or {"content", "kind"} & {*change.aspects}]

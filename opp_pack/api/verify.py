@@ -2,12 +2,17 @@
 
 import os
 
+from opp_pack.engine.archive.contents import copy_and_hash, for_each
+from opp_pack.engine.model.entries import FILE
 from opp_pack.engine.model.errors import UsageError
-from opp_pack.engine.model.feedback import OnMessage, OnProgress
+from opp_pack.engine.model.feedback import Feedback, OnMessage, OnProgress
+from opp_pack.engine.model.text import count
 from opp_pack.engine.operations.result import VerifyResult
 from opp_pack.engine.operations.verify import verify_package, verify_prefix
+from opp_pack.project import Project
+from opp_pack.sources.opening import kind_of, open_source
 from opp_pack.sources.options import SourceOptions
-from opp_pack.sources.package import is_package, open_package, system_installer
+from opp_pack.sources.source import DEB, DIRECTORY, MANIFEST, PREFIX, RPM, VENDORS, Source
 lazy from opp_pack.signatures import trusted_copy
 
 from .context import StrPath, choose_prefix, make_feedback, optional_path, pack_errors
@@ -25,15 +30,41 @@ def verify(
 ) -> VerifyResult:
     """Check all installed packages, the one with this name, or a package file. See `opp-pack verify`."""
     feedback, name, signers = make_feedback(on_message, on_progress), optional_path(package), optional_path(trust)
-    if name and signers is not None and prefix is None and system_installer(name):
+    kind = kind_of(name)
+    if not name or kind in (MANIFEST, VENDORS, PREFIX, DIRECTORY):
+        if name and os.sep in name:
+            os.stat(name)
+            raise UsageError("this is not a package file", "To check an installed tree, give --prefix.", where=name)
+        if signers is not None:
+            raise UsageError("--trust needs a package file", "A signature is not kept with what is installed.")
+        return verify_prefix(choose_prefix(prefix, project, feedback), name, feedback)
+    if signers is not None and prefix is None and kind in (DEB, RPM):
         trusted = trusted_copy(name, signers)
         os.close(trusted.descriptor)
         return VerifyResult(True, f"{name} is signed by {trusted.signer}.", package=name, signer=trusted.signer)
-    if name and (is_package(name) or os.sep in name):
-        with open_package(name, SourceOptions(trust=signers), feedback) as opened:
-            if prefix is None:
-                return verify_package(opened, feedback)
-            return verify_prefix(choose_prefix(prefix, project, feedback), opened.identity, feedback)
-    if signers is not None:
-        raise UsageError("--trust needs a package file", "A signature is not kept with what is installed.")
-    return verify_prefix(choose_prefix(prefix, project, feedback), name, feedback)
+    with open_source(name, SourceOptions(trust=signers), Project(), feedback) as source:
+        if prefix is None:
+            return _verify_file(source, feedback)
+        identities = {release.identity[:3]: release.identity for release in source.installable()}
+    directory = choose_prefix(prefix, project, feedback)
+    return _combined([verify_prefix(directory, identity, feedback) for identity in identities.values()])
+
+
+def _verify_file(source: Source, feedback: Feedback) -> VerifyResult:
+    if package := source.releases[0].package:
+        return verify_package(package, feedback)
+    files = [entry for entry in source.merged().declarations if entry.kind == FILE]
+    # A file that has a digest was read, and its archive's checksum was checked, when the source was opened.
+    for_each(lambda entry: copy_and_hash(entry, None), [e for e in files if not e.digest], None, feedback, "Checking")
+    summary = f"{source.path} is intact: {source}, {count(len(files), 'file')}."
+    return VerifyResult(True, summary, package=source.path, files=len(files))
+
+
+def _combined(results: list[VerifyResult]) -> VerifyResult:
+    return results[0]._replace(
+        ok=all(result.ok for result in results),
+        summary="\n".join(result.summary for result in results),
+        packages=tuple(name for result in results for name in result.packages),
+        paths=sum(result.paths for result in results),
+        differences=tuple(difference for result in results for difference in result.differences),
+    )

@@ -14,7 +14,10 @@ class InstallType(StrEnum):
 
 Source = Annotated[
     str | None,
-    Argument(metavar="[SOURCE]", help="A manifest or a package. Default: the manifest in opp-pack.toml."),
+    Argument(
+        metavar="[SOURCE]",
+        help="A manifest, package, stock .run, wheel or directory. Default: the manifest in opp-pack.toml.",
+    ),
 ]
 ManifestPath = Annotated[str | None, Argument(metavar="[MANIFEST]", help="Default: the manifest in opp-pack.toml.")]
 Name = Annotated[str, Argument(metavar="NAME", help="An installed package, as `status` names it.")]

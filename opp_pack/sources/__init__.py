@@ -1,1 +1,1 @@
-"""Opens what users name: a manifest with its staging tree, or a package."""
+"""Opens what users name: a manifest, a package, a stock .run, a wheel or a directory."""

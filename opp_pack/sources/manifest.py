@@ -12,7 +12,8 @@ from opp_pack.manifest.variables import Target, Variables
 from opp_pack.project import FILE_NAME, Project
 
 from .options import SourceOptions
-from .package import is_package
+from .recognition import kind_of
+from .source import MANIFEST, Request, Source
 
 
 def open_manifest(
@@ -22,8 +23,8 @@ def open_manifest(
     path = source or project.path("manifest")
     if not path:
         raise UsageError("no manifest", f'Name one, or put manifest = "..." in {project.file or FILE_NAME}.')
-    if is_package(path):
-        raise UsageError("this is a package, and a manifest is needed", where=path)
+    if kind_of(path) != MANIFEST:
+        raise UsageError("this is not a manifest", where=path)
     arch = normal_arch(options.arch or project.text("arch") or machine_arch())
     timestamp = options.timestamp or project.text("timestamp")
     if timestamp and not re.fullmatch(r"[\w.-]+", timestamp, re.ASCII):
@@ -34,6 +35,13 @@ def open_manifest(
     version = options.version or project.text("version")
     chip_name = project.text("chip-name") if options.chip_name is None else options.chip_name
     return read_manifest(path, Target(arch, stage, version, chip_name, timestamp), errors)
+
+
+def manifest_source(path: str | None, request: Request, project: Project) -> Source:
+    if request.options.trust is not None:
+        raise PackError("--trust needs a package: a manifest cannot be signed", where=path or "")
+    plan = open_plan(open_manifest(path, request.options, project), project)
+    return Source(plan.manifest.path, MANIFEST, (plan.release(),), plan=plan)
 
 
 def open_plan(manifest: Manifest, project: Project, errors: list[PackError] | None = None) -> Plan:

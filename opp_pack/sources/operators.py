@@ -2,21 +2,28 @@
 
 from pathlib import Path
 
-from opp_pack.engine.archive.release import release_of
 from opp_pack.engine.model.feedback import Feedback
 from opp_pack.ops.catalog import read_release, read_source
 from opp_pack.ops.model import Catalog
+from opp_pack.project import find_project
 
+from .opening import kind_of, open_source
 from .options import SourceOptions
-from .package import is_package, open_package
+from .source import DIRECTORY, MANIFEST, PREFIX, VENDORS
 
 
 def load_catalog(source: str, feedback: Feedback) -> Catalog:
-    if is_package(source):
-        with open_package(source, SourceOptions(), feedback) as package:
-            catalog = read_release(release_of(package))
-    else:
+    if _is_read_in_place(source):
         catalog = read_source(Path(source))
+    else:
+        with open_source(source, SourceOptions(), find_project().for_source(source), feedback) as opened:
+            catalog = read_release(opened.merged())
     for warning in catalog.warnings:
         feedback.message(warning)
     return catalog
+
+
+def _is_read_in_place(source: str) -> bool:
+    """A directory may be a source tree, and a single file a header or a model. Messages then name their own paths."""
+    kind = kind_of(source)
+    return kind in (VENDORS, PREFIX, DIRECTORY) or (kind == MANIFEST and not source.lower().endswith(".xml"))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class SourceOptions(NamedTuple):
-    """None: not given. Of these, only `arch` and `trust` apply to a package, and all but `trust` to a manifest."""
+    """None: not given. A kind of source refuses those that do not apply to it."""
 
     stage: str | None = None
     arch: str | None = None
@@ -12,3 +12,4 @@ class SourceOptions(NamedTuple):
     chip_name: str | None = None
     timestamp: str | None = None
     trust: str | None = None  # a list of allowed signers
+    chip: str | None = None  # chooses among a wheel's trees

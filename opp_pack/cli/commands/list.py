@@ -43,13 +43,14 @@ def command(
     for_all: options.ForAll = None,
     json: options.Json = False,
 ) -> None:
-    """List what a manifest or a package installs.
+    """List what a source installs: a manifest, package, stock .run, wheel or directory.
 
     \b
     Examples:
       opp-pack list --arch aarch64 --format tree
       opp-pack list ops.xml --from stage --type run --json
       opp-pack list dist/cann-ops_9.1.0_linux-aarch64.run
+      opp-pack list fbgemm_ascend-1.5.0-*.whl --chip ascend910b
     """
     given, feedback = SourceOptions(stage, arch, version, chip_name, timestamp), Feedback(print_message)
     if format == ListFormat.filelist and not json:
@@ -67,7 +68,7 @@ def command(
     print_table(LIST_HEADER, rows)
     kinds = [entry.kind for entry in entries]
     numbers = (count(kinds.count(kind), noun) for kind, noun in ((FILE, "file"), (DIR, "directory"), (LINK, "link")))
-    print_message(f"{listing.identity}: {', '.join(numbers)}, {human_size(sum(entry.size for entry in entries))}.")
+    print_message(f"{listing.title}: {', '.join(numbers)}, {human_size(sum(entry.size for entry in entries))}.")
 
 
 def _branches(entries: Sequence[ListedEntry]) -> list[str]:

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from hashlib import sha256
-from itertools import groupby
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from ..model.entries import FILE, Entry
 from ..model.errors import PackError
 from ..model.feedback import Feedback
+from ..model.members import START_BYTES, Member
 from ..system.tree import file_chunks
 from ..system.workers import parallel
 from .package import Package
 
 Result = TypeVar("Result")
 
-_ELF_HEADER = 64
 _BATCH = 8 << 20
 _WORTH_FORKING = 2 << 20
 _COST_OF_A_FILE = 16 << 10  # opening one takes about as long as reading this much
@@ -38,8 +38,9 @@ def copy_and_hash(entry: Entry, package: Package | None, sink: Callable[[memoryv
             sink(chunk)
     digest = hasher.hexdigest()
     if size != entry.size or entry.digest not in ("", digest):
-        if package:
-            raise PackError(f"the package is damaged: {entry.path} does not match its checksum", where=package.path)
+        holder = entry.source.archive if isinstance(entry.source, Member) else package
+        if holder:
+            raise PackError(f"the package is damaged: {entry.path} does not match its checksum", where=holder.path)
         raise changed_while_reading(entry)
     return digest
 
@@ -54,25 +55,46 @@ def read(entry: Entry, package: Package | None = None) -> bytes:
     return bytes(content)
 
 
+def read_all(entries: Sequence[Entry], feedback: Feedback) -> dict[str, bytes]:
+    """The content of files that fit into memory together, by path."""
+    return {entry.path: content for entry, content in for_each(read, entries, None, feedback, "Reading")}
+
+
+def open_content(entry: Entry) -> BinaryIO:
+    """A file to seek in. What is not on disk is held in memory."""
+    return open(entry.source, "rb") if isinstance(entry.source, str) else io.BytesIO(read(entry))
+
+
+def unpacked_file(entry: Entry) -> str | None:
+    """A scratch file that has the entry's content, already checked, and that may be moved into place."""
+    return entry.source.archive.unpacked(entry.source) if isinstance(entry.source, Member) else None
+
+
+def is_unpacked(entry: Entry) -> bool:
+    return unpacked_file(entry) is not None
+
+
 def read_start(source: object) -> bytes:
-    """Enough of a staged or generated file to tell what it is built for."""
+    """Enough of a file to tell what it is built for."""
+    if isinstance(source, Member):
+        return source.archive.start(source)
     if not isinstance(source, str):
         return source if isinstance(source, bytes) else b""
     descriptor = os.open(source, os.O_RDONLY | os.O_NONBLOCK)
     try:
-        return os.read(descriptor, _ELF_HEADER)
+        return os.read(descriptor, START_BYTES)
     finally:
         os.close(descriptor)
 
 
 def with_digests(entries: Sequence[Entry], feedback: Feedback) -> list[Entry]:
-    """The same entries, with the staged files among them hashed."""
+    """The same entries, with a digest for each file that had none."""
     unread = [entry for entry in entries if not entry.digest and entry.kind == FILE]
     digests = {
-        entry.path: digest
+        entry.source: digest
         for entry, digest in for_each(lambda entry: copy_and_hash(entry, None), unread, None, feedback, "Hashing")
     }
-    return [entry._replace(digest=digests[entry.path]) if entry.path in digests else entry for entry in entries]
+    return [e._replace(digest=digests[e.source]) if not e.digest and e.kind == FILE else e for e in entries]
 
 
 def for_each(
@@ -82,7 +104,7 @@ def for_each(
     feedback: Feedback,
     activity: str,
 ) -> list[tuple[Entry, Result]]:
-    """Do `work` for each entry on all cores, so divided that each frame of a package is unpacked once."""
+    """Do `work` for each entry on all cores, so divided that each compressed frame or stream is unpacked once."""
     batches = list(_batches(entries, package))
     sizes = [sum([entry.size for entry in batch]) for batch in batches]
     done, total = 0, sum(sizes)
@@ -104,18 +126,27 @@ def _chunks(entry: Entry, package: Package | None) -> Iterable[memoryview]:
         return file_chunks(os.open(source, os.O_RDONLY | os.O_NONBLOCK))
     if isinstance(source, bytes):
         return [memoryview(source)]
+    if isinstance(source, Member):
+        return source.archive.chunks(source)
     raise ValueError(f"{entry.path} has no content")
 
 
 def _batches(entries: Sequence[Entry], package: Package | None) -> Iterator[list[Entry]]:
-    if package:
-        packed = sorted([(e.source, n) for n, e in enumerate(entries) if isinstance(e.source, int)])
-        for _, members in groupby(packed, lambda member: package.frame_at(member[0])):
-            yield [entries[number] for _, number in members]
-        entries = [entry for entry in entries if not isinstance(entry.source, int)]
+    streams: dict[object, list[tuple[int, int]]] = {}  # the position and number of each entry
+    loose = []
+    for number, entry in enumerate(entries):
+        source = entry.source
+        if package and isinstance(source, int):
+            streams.setdefault(package.frame_at(source), []).append((source, number))
+        elif isinstance(source, Member) and source.archive.stream_of(source) is not None:
+            streams.setdefault((source.archive, source.archive.stream_of(source)), []).append((source.position, number))
+        else:
+            loose.append(entry)
+    for members in sorted(map(sorted, streams.values())):
+        yield [entries[number] for _, number in members]
     start = weight = 0
-    for end, entry in enumerate(entries, 1):
+    for end, entry in enumerate(loose, 1):
         weight += entry.size + _COST_OF_A_FILE
-        if weight >= _BATCH or end == len(entries):
-            yield list(entries[start:end])
+        if weight >= _BATCH or end == len(loose):
+            yield loose[start:end]
             start, weight = end, 0

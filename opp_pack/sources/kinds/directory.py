@@ -1,0 +1,81 @@
+"""A directory: vendors as a build leaves them, an installed prefix, or any other tree as it is."""
+
+import os
+
+from opp_pack.engine.archive.release import Release
+from opp_pack.engine.cann.layout import is_version_directory
+from opp_pack.engine.model.entries import DIR, FILE, Entry, Identity, machine_arch, normal_arch
+from opp_pack.engine.model.errors import PackError, UsageError
+from opp_pack.engine.model.paths import STATE_DIR
+lazy from opp_pack.manifest.staging import Stage
+
+from ..source import DIRECTORY, PREFIX, VENDORS, Request, Source
+lazy from ..payload import whole_scope
+lazy from ..vendors import MARKS, NO_VERSION, separate_releases
+
+_BUILD_OUTPUTS = ("packages/vendors", "vendors", "opp/vendors")
+
+
+def recognise(path: str, start: bytes | None) -> str | None:
+    if start is not None:
+        return None
+    if os.path.isdir(os.path.join(path, STATE_DIR)) or is_version_directory(path):
+        return PREFIX
+    return VENDORS if vendor_directories(path) else DIRECTORY
+
+
+def vendor_directories(path: str) -> dict[str, str]:
+    """The vendors that a directory is or holds, by name, each as a path that starts there. None if it is more."""
+    name = os.path.basename(os.path.abspath(path))
+    if name != "built-in" and _is_vendor(path):
+        return {name: ""}
+    if any(os.path.isdir(os.path.join(path, built_in)) for built_in in ("built-in", "opp/built-in")):
+        return {}
+    for above in ("", *_BUILD_OUTPUTS) if name == "vendors" else _BUILD_OUTPUTS:
+        directory = os.path.join(path, above)
+        # A staging tree or a prefix has more than opp/, and that must not be dropped in silence.
+        if os.path.isdir(directory) and (above != "opp/vendors" or os.listdir(path) == ["opp"]):
+            names = [each for each in sorted(os.listdir(directory)) if _is_vendor(os.path.join(directory, each))]
+            if names:
+                return {each: os.path.join(above, each) for each in names}
+    return {}
+
+
+def open_source(request: Request) -> Source:
+    path, options = request.path, request.options
+    if options.trust is not None:
+        raise UsageError("--trust needs a package: a directory cannot be signed", where=path)
+    kind = recognise(path, None) or DIRECTORY
+    request.refuse_manifest_options("a directory", allowed=["version"])
+    if kind == VENDORS:
+        vendors = {name: _walk(os.path.join(path, below), path) for name, below in vendor_directories(path).items()}
+        return Source(path, kind, separate_releases(vendors, options, path))
+    name = os.path.basename(os.path.abspath(path))
+    identity = Identity(name, options.version or NO_VERSION, normal_arch(options.arch or machine_arch()), name)
+    refusal = PackError(
+        "this is an installed prefix, not a package" if kind == PREFIX else "this directory holds no vendor",
+        "A vendor's directory has op_api/, op_impl/ or op_proto/, and may lie in vendors/ or packages/vendors/.",
+        "For any other tree, `opp-pack init` writes a manifest.",
+        where=path,
+    )
+    return Source(path, kind, (Release(identity, _walk(path, path), ()),), refusal=refusal)
+
+
+def _is_vendor(path: str) -> bool:
+    return any(os.path.isdir(os.path.join(path, mark)) for mark in MARKS)
+
+
+def _walk(directory: str, origin: str) -> list[Entry]:
+    stage, scope = Stage(directory), whole_scope(origin)
+    return [
+        Entry(
+            path,
+            kind,
+            os.lstat(stage.root + path).st_mode & 0o7777 if kind == DIR else mode,
+            size=size,
+            target=target,
+            source=stage.root + path if kind == FILE else None,
+            scope=scope,
+        )
+        for path, kind, mode, size, target in stage.walk("", False, "", skip={STATE_DIR, ".git"})
+    ]

@@ -1,0 +1,92 @@
+"""Finds the vendors in a payload, and makes a release that installs them under opp/vendors."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from opp_pack.engine.archive.contents import generated, read_start
+from opp_pack.engine.archive.release import ELF_MAGIC, Release
+from opp_pack.engine.cann.layout import FILELIST_NAME, RECORD, VENDORS, VERSION_INFO
+from opp_pack.engine.model.entries import ARCHITECTURES, DIR, FILE, Entry, Identity, check_name, machine_arch, normal_arch
+from opp_pack.engine.model.paths import parent
+
+from .options import SourceOptions
+from .payload import Payload
+lazy from .filelist import vendor_table
+
+# Directories stay writable, so that whoever installed a vendor can delete it with rm -rf.
+DIRECTORY_MODE, PROGRAM_MODE, DATA_MODE = 0o750, 0o550, 0o440
+NO_VERSION = "0.0.0"
+
+MARKS = ("op_api", "op_impl", "op_proto", "op_graph", "framework")  # a vendor has at least one of these directories
+SET_ENV = "bin/set_env.bash"  # names the directory where it was built, so the engine writes a new one
+LIBRARY = re.compile(r"\.so(\.\d+)*$")
+
+_VENDOR = re.compile(rf"((?:.*?/)??vendors/[^/]+)/(?:{'|'.join(MARKS)})/", re.DOTALL)
+_CHIP = re.compile(r"op_impl/ai_core/tbe/(?:config|kernel/config)/([^/]+)/")
+_HOST_LIBRARY = re.compile(rf"/lib/linux/({'|'.join(ARCHITECTURES)})/")
+_ELF_MACHINES = frozendict({b"\xb7\0": "aarch64", b"\x3e\0": "x86_64"})
+
+# A vendor's entries, with paths that start below its directory.
+type Vendor = Sequence[Entry]
+
+
+def find_vendors(payload: Payload) -> dict[str, Vendor]:
+    """Each `.../vendors/NAME` of a payload, by that path."""
+    found: dict[str, list[Entry]] = {match[1]: [] for path in payload if (match := _VENDOR.match(path))}
+    homes: dict[str, str] = defaultdict(str, {root: root for root in found})
+    for path in sorted(payload):
+        directory = parent(path)
+        if directory not in homes:
+            homes[directory] = next((root for root in found if directory.startswith(root + "/")), "")
+        if root := homes[directory]:
+            found[root].append(payload[path]._replace(path=path[len(root) + 1 :]))
+    return dict(sorted(found.items()))
+
+
+def chips_of(vendors: Iterable[Vendor]) -> list[str]:
+    return sorted({match[1] for vendor in vendors for entry in vendor if (match := _CHIP.match(entry.path))})
+
+
+def separate_releases(vendors: Mapping[str, Vendor], options: SourceOptions, where: str) -> tuple[Release, ...]:
+    """A package for each vendor, with its name. A vendor states no version, so that comes from the options."""
+    version = options.version or NO_VERSION
+    return tuple(vendor_release(name, version, {name: vendor}, options, where) for name, vendor in vendors.items())
+
+
+def vendor_release(
+    name: str, version: str, vendors: Mapping[str, Vendor], options: SourceOptions, where: str, chip: str = ""
+) -> Release:
+    """One package of these vendors, which are given by name."""
+    for what, text in (("a package's name", name), ("a version", version), *(("a vendor's name", v) for v in vendors)):
+        check_name(what, text, where)
+    # Its own directory under share/info, so that no vendor's name can stand for one of CANN's packages.
+    share_name = "vendor_" + re.sub(r"\W", "_", name, flags=re.ASCII)
+    identity = Identity(name, version, _architecture(vendors.values(), options), share_name, chip=chip)
+    entries = [
+        entry._replace(path=f"{VENDORS}/{vendor}/{entry.path}", mode=_mode(entry))
+        for vendor, content in vendors.items()
+        for entry in content
+        if entry.path != SET_ENV
+    ]
+    table, record = vendor_table(share_name, [f"{VENDORS}/{vendor}" for vendor in vendors], DIRECTORY_MODE)
+    texts = {FILELIST_NAME: table, RECORD: record, VERSION_INFO: f"Version={version}\nversion_dir=cann\n"}
+    return Release(identity, entries, [generated(file, os.fsencode(text), DATA_MODE) for file, text in texts.items()])
+
+
+def _mode(entry: Entry) -> int:
+    """The modes in a wheel or a build directory come from the builder's umask, and are often 600."""
+    if entry.kind != FILE:
+        return DIRECTORY_MODE if entry.kind == DIR else entry.mode
+    return PROGRAM_MODE if entry.mode & 0o100 or LIBRARY.search(entry.path) else DATA_MODE
+
+
+def _architecture(vendors: Iterable[Vendor], options: SourceOptions) -> str:
+    """That of the host's libraries. Vendors that have none, or have them for both, suit any machine."""
+    files = [entry for vendor in vendors for entry in vendor if entry.kind == FILE and LIBRARY.search(entry.path)]
+    found = {match[1] for entry in files if (match := _HOST_LIBRARY.search(entry.path))}
+    if not found:
+        starts = (read_start(entry.source) for entry in files if entry.path.startswith(("op_api/", "op_proto/")))
+        found = {arch for start in starts if start[:4] == ELF_MAGIC and (arch := _ELF_MACHINES.get(start[18:20]))}
+    return found.pop() if len(found) == 1 else normal_arch(options.arch or machine_arch())
