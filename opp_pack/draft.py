@@ -5,12 +5,13 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from opp_pack.checks.rules.architecture import ARCH_DIRECTORIES, NPU, demanded_by, machine, runs_on_card
+from opp_pack.checks.rules.architecture import ARCH_DIRECTORIES
 from opp_pack.engine.archive.contents import read_start
 from opp_pack.engine.cann.layout import FILELIST_NAME, INFO, VENDORS
 from opp_pack.engine.model.entries import DIR, FILE
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.paths import STATE_DIR, all_ancestors, parent
+from opp_pack.linking import NPU, demanded_by, machine, runs_on_card
 from opp_pack.manifest.staging import Stage, Staged
 
 PROGRAM_MODE, DATA_MODE = 0o550, 0o440

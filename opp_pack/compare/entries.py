@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from opp_pack.engine.model.entries import DIR, FILE, LINK, ON_DISK, Entry
+from opp_pack.engine.model.entries import DIR, FILE, LINK, ON_DISK, Entry, Rank
 from opp_pack.engine.model.listing import list_entry
 from opp_pack.engine.model.paths import parent, tree_order
 from opp_pack.engine.model.text import human_size
@@ -16,6 +16,8 @@ ADDED, REMOVED, CHANGED = "added", "removed", "changed"
 def compare_entries(old: Sequence[Entry], new: Sequence[Entry]) -> tuple[PathChange, ...]:
     """Each side has one entry for a path, and its files have digests. The changes come in tree order."""
     before, after = ({entry.path: entry for entry in entries} for entries in (old, new))
+    # Only a manifest says which install types, chips and features have an entry. A wheel or a deb does not.
+    selectable = all(any(entry.scope.rank < Rank.UNLISTED for entry in entries) for entries in (old, new))
     changes = [
         PathChange(path, REMOVED, (), _size(entry), _compared(entry), None)
         for path, entry in before.items()
@@ -24,7 +26,7 @@ def compare_entries(old: Sequence[Entry], new: Sequence[Entry]) -> tuple[PathCha
     for path, entry in after.items():
         if path not in before:
             changes.append(PathChange(path, ADDED, (), _size(entry), None, _compared(entry)))
-        elif aspects := _aspects(before[path], entry):
+        elif aspects := _aspects(before[path], entry, selectable):
             details = ", ".join(_describe(aspect, before[path], entry) for aspect in aspects)
             changes.append(PathChange(path, CHANGED, aspects, details, _compared(before[path]), _compared(entry)))
     return tuple(sorted(changes, key=lambda change: tree_order(change.path)))
@@ -56,7 +58,7 @@ def _selection(entry: Entry) -> dict[str, list[str]]:
     return {"type": sorted(scope.types), "chip": sorted(scope.chips), "feature": sorted(scope.features)}
 
 
-def _aspects(old: Entry, new: Entry) -> tuple[str, ...]:
+def _aspects(old: Entry, new: Entry, selectable: bool) -> tuple[str, ...]:
     if old[ON_DISK] == new[ON_DISK] and old.scope == new.scope:
         return ()
     if old.kind != new.kind:
@@ -68,7 +70,7 @@ def _aspects(old: Entry, new: Entry) -> tuple[str, ...]:
         "owner": old.owner != new.owner,
         "configurable": old.configurable != new.configurable,
         # A directory comes with whatever is selected inside it.
-        "selection": old.kind != DIR and _selection(old) != _selection(new),
+        "selection": selectable and old.kind != DIR and _selection(old) != _selection(new),
     }
     return tuple(aspect for aspect, found in differs.items() if found)
 

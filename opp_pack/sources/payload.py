@@ -18,7 +18,12 @@ _SPECIAL = frozendict({stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"})
 
 def whole_scope(origin: str) -> Scope:
     """For what no manifest describes: every install type, chip and feature has it."""
-    return Scope(Rank.FILE, types=("all",), features=("comm",), origin=origin)
+    return Scope(Rank.UNLISTED, origin=origin)
+
+
+def owner_text(user: str, group: str) -> str:
+    """A deb or an rpm has root where a manifest has whoever installs."""
+    return f"{'$username' if user in ('root', '0') else user}:{'$usergroup' if group in ('root', '0') else group}"
 
 
 class Collector:
@@ -47,11 +52,20 @@ class Collector:
         if self._size > MAX_UNPACKED_BYTES:
             raise PackError(f"this is beyond the limit of {MAX_UNPACKED_BYTES >> 30} GiB, unpacked", where=self._where)
         kept = LINK_MODE if kind == LINK else mode & (0o7777 if self._set_id else 0o777)
-        return Entry(path, kind, kept, DEFAULT_OWNER, size if kind == FILE else 0, "", target, scope=self._scope)
+        return Entry(
+            path,
+            kind,
+            kept,
+            DEFAULT_OWNER,
+            size if kind == FILE else 0,
+            "",
+            target if kind == LINK else "",
+            scope=self._scope,
+        )
 
     def add(self, entry: Entry, content: Member | None = None, digest: str = "") -> None:
         if entry.path:
-            self._entries[entry.path] = entry._replace(source=content, digest=digest) if content else entry
+            self._entries[entry.path] = Entry._make((*entry[:5], digest, *entry[6:8], content, entry.scope))
 
     def add_hard_link(self, name: str, original: str) -> None:
         """It becomes a file of its own, with the same content."""

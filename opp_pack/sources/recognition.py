@@ -7,13 +7,10 @@ from functools import cache
 from importlib import import_module
 from types import ModuleType
 
-from opp_pack.engine.model.errors import PackError
-
 from . import kinds
 from .source import MANIFEST, Request, Source
 
 _START_BYTES = 4096
-_ARCHIVE_SUFFIXES = (".tar.zst", ".tar.gz", ".run", ".whl", ".deb", ".rpm")
 
 
 def kind_of(path: str | None) -> str:
@@ -27,15 +24,9 @@ def recognise(path: str) -> tuple[str, Callable[[Request], Source] | None]:
     for module in _kinds():
         if kind := module.recognise(path, start):
             return kind, module.open_source
-    if path.endswith(_ARCHIVE_SUFFIXES):
-        os.stat(path)
-        raise PackError(
-            "this is not a package, or its start is damaged"
-            if os.path.isfile(path)
-            else "a package must be a regular file",
-            "If it was downloaded or copied, compare its size and checksum with the original's.",
-            where=path,
-        )
+    for module in _kinds():
+        if suffix := next(filter(path.endswith, module.SUFFIXES), None):
+            return module.SUFFIXES[suffix], module.open_source
     return MANIFEST, None
 
 

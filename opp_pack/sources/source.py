@@ -1,6 +1,8 @@
 """What every kind of source gives, and what it is given in order to open."""
 
 import os
+import re
+import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -19,6 +21,8 @@ from .options import SourceOptions
 
 MANIFEST, PACKAGE, STOCK, WHEEL, DEB, RPM = "manifest", "package", "stock", "wheel", "deb", "rpm"
 VENDORS, PREFIX, DIRECTORY = "vendors", "prefix", "directory"
+
+SET_ENV = re.compile(r"opp/vendors/[^/]+/bin/set_env\.bash")
 
 _MANIFEST_OPTIONS = frozendict(stage="--from", version="--version", chip_name="--chip-name", timestamp="--timestamp")
 
@@ -72,7 +76,16 @@ class Source:
     def installable(self) -> tuple[Release, ...]:
         if self.refusal:
             raise self.refusal
-        return self.releases
+        return self.as_installed()
+
+    def as_installed(self) -> tuple[Release, ...]:
+        """The releases without a vendor's own set_env.bash, which names where it was built. The engine writes one."""
+        if self.kind not in (STOCK, WHEEL, VENDORS):
+            return self.releases
+        return tuple(
+            release._replace(declarations=[e for e in release.declarations if not SET_ENV.fullmatch(e.path)])
+            for release in self.releases
+        )
 
     def require_choice(self) -> None:
         if self.alternatives:
@@ -100,6 +113,8 @@ class Request:
             signer, descriptor = trusted_copy(self.path, self.options.trust)
             self.feedback.message(f"{self.path} is signed by {signer}.")
         self.resources.callback(os.close, descriptor)
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            raise PackError("a package must be a regular file", where=self.path)
         return descriptor
 
     def refuse_manifest_options(self, what: str, allowed: Sequence[str] = ()) -> None:

@@ -6,10 +6,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from opp_pack.engine.archive.contents import generated, read_start
-from opp_pack.engine.archive.release import ELF_MAGIC, Release
+from opp_pack.engine.archive.release import Release
 from opp_pack.engine.cann.layout import FILELIST_NAME, RECORD, VENDORS, VERSION_INFO
-from opp_pack.engine.model.entries import ARCHITECTURES, DIR, FILE, Entry, Identity, check_name, machine_arch, normal_arch
+from opp_pack.engine.model.entries import (
+    ARCHITECTURES,
+    DIR,
+    FILE,
+    Entry,
+    Identity,
+    check_name,
+    machine_arch,
+    normal_arch,
+)
 from opp_pack.engine.model.paths import parent
+from opp_pack.linking import machine
 
 from .options import SourceOptions
 from .payload import Payload
@@ -20,13 +30,11 @@ DIRECTORY_MODE, PROGRAM_MODE, DATA_MODE = 0o750, 0o550, 0o440
 NO_VERSION = "0.0.0"
 
 MARKS = ("op_api", "op_impl", "op_proto", "op_graph", "framework")  # a vendor has at least one of these directories
-SET_ENV = "bin/set_env.bash"  # names the directory where it was built, so the engine writes a new one
 LIBRARY = re.compile(r"\.so(\.\d+)*$")
 
 _VENDOR = re.compile(rf"((?:.*?/)??vendors/[^/]+)/(?:{'|'.join(MARKS)})/", re.DOTALL)
 _CHIP = re.compile(r"op_impl/ai_core/tbe/(?:config|kernel/config)/([^/]+)/")
 _HOST_LIBRARY = re.compile(rf"/lib/linux/({'|'.join(ARCHITECTURES)})/")
-_ELF_MACHINES = frozendict({b"\xb7\0": "aarch64", b"\x3e\0": "x86_64"})
 
 # A vendor's entries, with paths that start below its directory.
 type Vendor = Sequence[Entry]
@@ -68,7 +76,6 @@ def vendor_release(
         entry._replace(path=f"{VENDORS}/{vendor}/{entry.path}", mode=_mode(entry))
         for vendor, content in vendors.items()
         for entry in content
-        if entry.path != SET_ENV
     ]
     table, record = vendor_table(share_name, [f"{VENDORS}/{vendor}" for vendor in vendors], DIRECTORY_MODE)
     texts = {FILELIST_NAME: table, RECORD: record, VERSION_INFO: f"Version={version}\nversion_dir=cann\n"}
@@ -88,5 +95,5 @@ def _architecture(vendors: Iterable[Vendor], options: SourceOptions) -> str:
     found = {match[1] for entry in files if (match := _HOST_LIBRARY.search(entry.path))}
     if not found:
         starts = (read_start(entry.source) for entry in files if entry.path.startswith(("op_api/", "op_proto/")))
-        found = {arch for start in starts if start[:4] == ELF_MAGIC and (arch := _ELF_MACHINES.get(start[18:20]))}
+        found = {arch for arch in map(machine, starts) if arch and arch in ARCHITECTURES}
     return found.pop() if len(found) == 1 else normal_arch(options.arch or machine_arch())

@@ -15,7 +15,7 @@ from opp_pack.engine.model.members import Archive, Member
 from opp_pack.engine.model.paths import MAX_PATH_LENGTH
 
 from .payload import Collector, Payload
-from .streams import FileRange
+from .streams import PositionedFile
 
 _CHUNK = 1 << 18
 _FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error, EOFError, ValueError, RuntimeError, OSError)
@@ -40,7 +40,7 @@ class _Zip(Archive):
     def __init__(self, descriptor: int, path: str) -> None:
         super().__init__(path)
         with self._reading():
-            self._file = zipfile.ZipFile(FileRange(descriptor))
+            self._file = zipfile.ZipFile(PositionedFile(descriptor))
         self.members = self._file.infolist()
 
     def chunks(self, member: Member) -> Iterator[memoryview]:

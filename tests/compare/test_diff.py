@@ -116,8 +116,7 @@ def test_without_a_record_the_paths_of_the_package_are_compared(cli, packages, t
     assert "did not install ops" in done.stderr
 
 
-def test_what_is_no_package_is_refused(cli, packages, tmp_path):
+def test_what_is_no_source_is_refused(cli, packages, tmp_path):
     package = packages.build(OLD)
-    assert "both are directories" in cli("diff", ".", ".", status=2).stderr
-    assert "neither a package" in cli("diff", package, package.parent / "ops.xml", status=2).stderr
+    assert "no staging tree" in cli("diff", package, package.parent / "ops.xml", status=2).stderr
     assert "nowhere: No such file" in cli("diff", package, "nowhere", status=1).stderr

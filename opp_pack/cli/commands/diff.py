@@ -40,7 +40,16 @@ def command(
       opp-pack diff /usr/local/Ascend/cann dist/ops_9.1.0_linux-aarch64.run
     """
     with progress_bar() as on_progress:
-        result = opp_pack.diff(old, new, stage=stage, arch=arch, version=version, chip=chip, on_message=print_message, on_progress=on_progress)
+        result = opp_pack.diff(
+            old,
+            new,
+            stage=stage,
+            arch=arch,
+            version=version,
+            chip=chip,
+            on_message=print_message,
+            on_progress=on_progress,
+        )
     if json or format == DiffFormat.json:
         print_json(result)
     else:

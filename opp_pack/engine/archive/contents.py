@@ -20,6 +20,7 @@ from .package import Package
 Result = TypeVar("Result")
 
 _BATCH = 8 << 20
+_WORTH_FLUSHING_EARLY = 128 << 10
 _WORTH_FORKING = 2 << 20
 _COST_OF_A_FILE = 16 << 10  # opening one takes about as long as reading this much
 
@@ -72,6 +73,17 @@ def unpacked_file(entry: Entry) -> str | None:
 
 def is_unpacked(entry: Entry) -> bool:
     return unpacked_file(entry) is not None
+
+
+def write_fully(descriptor: int, chunk: memoryview) -> None:
+    while chunk:
+        chunk = chunk[os.write(descriptor, chunk) :]
+
+
+def start_writeback(descriptor: int, size: int) -> None:
+    """Start a new file's way to the disk without waiting for it, so that a later sync has less left to do."""
+    if size >= _WORTH_FLUSHING_EARLY:
+        os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def read_start(source: object) -> bytes:
@@ -142,8 +154,8 @@ def _batches(entries: Sequence[Entry], package: Package | None) -> Iterator[list
             streams.setdefault((source.archive, source.archive.stream_of(source)), []).append((source.position, number))
         else:
             loose.append(entry)
-    for members in sorted(map(sorted, streams.values())):
-        yield [entries[number] for _, number in members]
+    for members in streams.values():
+        yield [entries[number] for _, number in sorted(members)]
     start = weight = 0
     for end, entry in enumerate(loose, 1):
         weight += entry.size + _COST_OF_A_FILE

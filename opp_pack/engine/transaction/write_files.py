@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import errno
 import os
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from ..archive.contents import copy_and_hash, for_each
+from ..archive.contents import copy_and_hash, for_each, start_writeback, unpacked_file, write_fully
 from ..archive.release import ELF_MAGIC, Release
 from ..model.entries import DIR, LINK, Backup, Entry, Ids
 from ..model.feedback import Feedback
+from ..model.members import Member
 from ..system.tree import set_attributes, stamp
 
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
-_WORTH_FLUSHING_EARLY = 128 << 10
 _UNKNOWN = ("", 0)
 
 
@@ -34,6 +36,7 @@ def write_files(
     opened = 0o700 if os.geteuid() else 0
     modes = {place(entry.path): entry.mode & 0o755 | opened for entry in entries if entry.kind == DIR}
     made = {""}
+    uses: Counter[object] = Counter(entry.source for entry in entries if isinstance(entry.source, Member))
 
     def make_directory(path: str) -> None:
         # Workers make directories as they meet them, since that takes as long as writing a small file.
@@ -52,15 +55,29 @@ def write_files(
             if first and check_elf and chunk[:4] == ELF_MAGIC:
                 check_elf(entry, chunk)
             first = False
-            while chunk:
-                chunk = chunk[os.write(descriptor, chunk) :]
+            write_fully(descriptor, chunk)
 
         try:
             digest = copy_and_hash(entry, package, write_all)
-            if entry.size >= _WORTH_FLUSHING_EARLY:
-                # Starts the write to disk without waiting for it, so that the sync has less left to do.
-                os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+            start_writeback(descriptor, entry.size)
             return digest, stamp(set_attributes(descriptor, entry.mode, owners[entry.owner]))
+        finally:
+            os.close(descriptor)
+
+    def move_file(entry: Entry, path: str) -> tuple[str, int] | None:
+        """Content that is already unpacked is taken as it is, unless another entry needs it too."""
+        unpacked = unpacked_file(entry) if uses[entry.source] == 1 else None
+        if not unpacked:
+            return None
+        try:
+            os.rename(unpacked, path, dst_dir_fd=directory)
+        except OSError as error:
+            if error.errno == errno.EXDEV:
+                return None
+            raise
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=directory)
+        try:
+            return entry.digest, stamp(set_attributes(descriptor, entry.mode, owners[entry.owner]))
         finally:
             os.close(descriptor)
 
@@ -75,7 +92,8 @@ def write_files(
                 os.symlink(entry.target, path, dir_fd=directory)
                 os.chown(path, *owners[entry.owner], dir_fd=directory, follow_symlinks=False)
             elif entry.kind != DIR:
-                return write_file(entry, os.open(path, _CREATE, entry.mode, dir_fd=directory))
+                moved = move_file(entry, path) if uses else None
+                return moved or write_file(entry, os.open(path, _CREATE, entry.mode, dir_fd=directory))
         except OSError as error:
             if error.filename != entry.source:
                 error.filename = entry.path

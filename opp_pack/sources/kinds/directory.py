@@ -13,6 +13,8 @@ from ..source import DIRECTORY, PREFIX, VENDORS, Request, Source
 lazy from ..payload import whole_scope
 lazy from ..vendors import MARKS, NO_VERSION, separate_releases
 
+SUFFIXES: frozendict[str, str] = frozendict()
+
 _BUILD_OUTPUTS = ("packages/vendors", "vendors", "opp/vendors")
 
 

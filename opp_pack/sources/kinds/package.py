@@ -8,6 +8,8 @@ from opp_pack.engine.archive.release import release_of
 from ..makeself import is_makeself
 from ..source import PACKAGE, Request, Source
 
+SUFFIXES = frozendict.fromkeys((".tar.zst", ".tar.gz", ".run"), PACKAGE)
+
 _STARTS = (b"\x28\xb5\x2f\xfd", b"\x1f\x8b", b"#!")  # zstd, gzip, a script
 
 

@@ -15,6 +15,8 @@ lazy from ..payload import Payload, require_links_inside
 lazy from ..vendors import Vendor, chips_of, find_vendors, vendor_release
 lazy from ..zip import read_zip
 
+SUFFIXES = frozendict({".whl": WHEEL})
+
 _METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
 _MAX_METADATA_BYTES = 16 << 20
 

@@ -1,0 +1,151 @@
+"""Makes a release of the payload of a stock CANN package, by following its filelist.csv as its installer does."""
+
+import os
+import posixpath
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+
+from opp_pack.engine.archive.contents import generated, read
+from opp_pack.engine.archive.release import Release
+from opp_pack.engine.cann.layout import (
+    FILELIST,
+    FILELIST_NAME,
+    INFO,
+    RECORD,
+    SCENE_INFO,
+    VERSION_INFO,
+    info_path,
+    read_settings,
+)
+from opp_pack.engine.model.entries import (
+    ARCHITECTURES,
+    DIR,
+    FILE,
+    IMPLIED_MODE,
+    LINK,
+    LINK_MODE,
+    Entry,
+    Identity,
+    Rank,
+    Scope,
+    check_name,
+)
+from opp_pack.engine.model.errors import PackError
+from opp_pack.engine.model.paths import parent, relative_target
+from opp_pack.engine.model.selection import require_inside, resolve_collisions
+
+from .filelist import Instruction, read_table
+from .payload import Payload
+
+_TABLE = re.compile(rf"{INFO}/([^/]+)/{FILELIST}")
+_MAX_DESCRIPTION_BYTES = 256 << 20
+# The packages whose name is not that of their directory under share/info, with `-` for `_`.
+_NAMES = frozendict(runtime="npu-runtime")
+
+
+def share_names(payload: Payload) -> list[str]:
+    return [match[1] for path, entry in payload.items() if (match := _TABLE.fullmatch(path)) and entry.kind == FILE]
+
+
+def cann_release(payload: Payload, share_name: str, where: str) -> Release:
+    described = descriptions(payload, share_name, where)
+    identity = _identity(payload, share_name, where)
+    rows = read_table(os.fsdecode(described[FILELIST_NAME]), f"{where}/{info_path(share_name, FILELIST)}")
+    declarations = _Installer(payload, rows, where).entries()
+    require_inside(resolve_collisions(declarations))
+    return Release(identity, declarations, [generated(name, text, 0o440) for name, text in described.items()])
+
+
+def descriptions(payload: Payload, share_name: str, where: str) -> dict[str, bytes]:
+    """What a release has as attachments, by name."""
+    places = {FILELIST_NAME: FILELIST, RECORD: RECORD, VERSION_INFO: VERSION_INFO}
+    return {name: _content(payload, info_path(share_name, place), where) for name, place in places.items()}
+
+
+def _content(payload: Payload, path: str, where: str) -> bytes:
+    entry = payload.get(path)
+    if entry and entry.size > _MAX_DESCRIPTION_BYTES:
+        raise PackError(f"{path} is beyond the limit of {_MAX_DESCRIPTION_BYTES >> 20} MiB", where=where)
+    return read(entry) if entry and entry.kind == FILE else b""
+
+
+def _identity(payload: Payload, share_name: str, where: str) -> Identity:
+    def setting(file: str, key: str) -> str:
+        path = info_path(share_name, file)
+        if value := read_settings(os.fsdecode(_content(payload, path, where))).get(key):
+            return value
+        raise PackError(f"this package has no {key}=... in {path}", where=where)
+
+    version, arch = setting(VERSION_INFO, "Version"), setting(SCENE_INFO, "arch")
+    name = _NAMES.get(share_name, share_name.replace("_", "-"))
+    for what, text in (("a package's name", share_name), ("a version", version)):
+        check_name(what, text, where)
+    if arch not in ARCHITECTURES:
+        raise PackError(f'this package is for the unknown architecture "{arch}"', where=where)
+    # Only the file's name says which chip it was built for. That matters for the name of a converted package.
+    named = re.match(rf"([a-zA-Z]+)-(?:(\w+)-)?{re.escape(name)}_", os.path.basename(where), re.ASCII)
+    return Identity(name, version, arch, share_name, *(named.groups("") if named else ()))
+
+
+class _Installer:
+    def __init__(self, payload: Payload, rows: Sequence[Instruction], where: str) -> None:
+        self._payload, self._rows, self._where = payload, rows, where
+        self._paths = sorted(payload)
+        # The table does not record copy_all. With it the payload has the installed layout, and all of it is copied.
+        self._copy_all = all(row.staged == row.path for row in rows if row.staged)
+        self._configurable = {row.path for row in rows if row.configurable}
+        self._named: set[str] = set()
+
+    def entries(self) -> list[Entry]:
+        directories = [row for row in self._rows if row.operation == "mkdir"]
+        copies = [row for row in self._rows if row.staged]
+        entries = [
+            Entry(row.path, DIR, row.mode or IMPLIED_MODE, row.owner, scope=row.scope._replace(rank=Rank.DIRECTORY))
+            for row in directories
+            if row.path
+        ]
+        entries += [entry for row in copies for entry in self._copy(row) if entry.path]
+        entries += [
+            Entry(link, LINK, LINK_MODE, row.owner, target=relative_target(link, row.path), scope=scope)
+            for row in directories + copies
+            for scope in [row.scope._replace(rank=Rank.SOFTLINK)]
+            for link in row.links
+        ]
+        return entries + self._unlisted() if self._copy_all else entries
+
+    def _copy(self, row: Instruction) -> Iterator[Entry]:
+        """A row that a later one lies inside has `del` for its operation, and still gives that file its mode."""
+        staged = "" if row.staged == "." else row.staged
+        found = [self._payload[staged]] if staged in self._payload else []
+        found += self._below(staged)
+        if not found and not self._copy_all and posixpath.basename(staged) != RECORD:
+            raise PackError(f"{row.staged} is listed, but is not in the package", where=row.scope.origin)
+        is_entity = row.operation == "copy_entity"
+        scope = row.scope._replace(rank=Rank.ENTITY if is_entity else Rank.FILE)
+        for entry in found:
+            self._named.add(entry.path)
+            path = posixpath.join(row.path, entry.path[len(staged) :].lstrip("/")).rstrip("/")
+            mode = row.mode
+            if entry.kind == DIR and not is_entity:  # its own mkdir row outranks this
+                mode = IMPLIED_MODE
+            yield entry._replace(
+                path=path,
+                mode=entry.mode if mode is None or entry.kind == LINK else mode,
+                owner=row.owner,
+                configurable=entry.kind == FILE and path in self._configurable,
+                scope=scope,
+            )
+
+    def _below(self, directory: str) -> list[Entry]:
+        start, end = (bisect_left(self._paths, directory + mark) for mark in "/0") if directory else (0, None)
+        return [self._payload[path] for path in self._paths[start:end]]
+
+    def _unlisted(self) -> list[Entry]:
+        """A directory that holds something comes with that, and so not with what is left out of an install."""
+        occupied, scope = set(map(parent, self._paths)), Scope(Rank.UNLISTED, origin=self._where)
+        return [
+            entry._replace(mode=IMPLIED_MODE if entry.kind == DIR else entry.mode, scope=scope)
+            for path, entry in self._payload.items()
+            if path not in self._named and path not in occupied
+        ]
