@@ -24,6 +24,6 @@ def list_operators(source: str, feedback: Feedback) -> Catalog:
 def diff_operators(old: str, new: str, feedback: Feedback) -> OperatorDiff:
     catalogs = load_catalog(old, feedback), load_catalog(new, feedback)
     changes = compare(*catalogs)
-    if not any(catalog.operators for catalog in catalogs):  # two wrong paths must not pass for a compatible release
+    if all(catalog.empty for catalog in catalogs):  # two wrong paths must not pass for a compatible release
         raise PackError(f"neither {old} nor {new} declares an operator")
     return OperatorDiff.of(changes)

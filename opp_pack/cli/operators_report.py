@@ -33,15 +33,23 @@ def summary(changes: Sequence[Change]) -> str:
 
 
 def as_text(changes: Sequence[Change]) -> str:
-    rows = [(*_cells(change)[:3], change.description + f"  [{change.key}]" * change.breaking) for change in changes]
+    rows = [(*_cells(change)[:3], _words(change) + f"  [{_keys(change)}]" * change.breaking) for change in changes]
     return f"{aligned(rows)}\n{summary(changes)}".lstrip()
 
 
 def as_markdown(changes: Sequence[Change]) -> str:
     if not changes:
         return summary(changes)
-    rows = [(*_cells(change), change.key * change.breaking) for change in changes]
-    return f"{summary(changes)}\n\n{markdown.table(('Class', 'Operator', 'Chips', 'Change', 'Key'), rows)}"
+    rows = [(*_cells(change), ", ".join(change.breaks), _keys(change) * change.breaking) for change in changes]
+    return f"{summary(changes)}\n\n{markdown.table(('Class', 'Operator', 'Chips', 'Change', 'Breaks', 'Key'), rows)}"
+
+
+def _words(change: Change) -> str:
+    return f"{change.description}: breaks {' and '.join(change.breaks)}" if change.breaks else change.description
+
+
+def _keys(change: Change) -> str:
+    return ", ".join(change.follows) or change.key
 
 
 def _cells(change: Change) -> tuple[str, ...]:

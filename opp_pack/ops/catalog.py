@@ -1,63 +1,100 @@
-"""Chooses the files that declare operators, and gathers them into one catalog."""
+"""Gathers what the files of a source declare into one catalog, in the order in which the runtime finds them."""
 
 import os
-import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from opp_pack.engine.archive import contents
 from opp_pack.engine.archive.release import Release
+from opp_pack.engine.cann.search import in_search_order
 from opp_pack.engine.model.entries import FILE
 from opp_pack.engine.model.errors import PackError
-from opp_pack.engine.model.paths import tree_order
+from opp_pack.engine.model.feedback import Feedback
+lazy from opp_pack.linking import parse_exports
 
-from .model import Catalog, Operator
+from .files import Role, is_built, is_companion, is_kernel, is_secondary, owner_of, role_of, role_of_named_file
+from .model import ANY_CHIP, OP_DEF, REGISTRATION, VERSION_FILE, VERSION_MAP, Catalog, OnChip, Operator
 from .readers.checkpoints import read_registration
-from .readers.cpp import read_cpp
-from .readers.ops_info import read_ops_info
+from .readers.cpp import read_chains, read_tokens, wrapper_warnings
+from .readers.cpp_text import mentions
+from .readers.functions import read_functions
+from .readers.kernel_index import read_kernel_index
+from .readers.ops_info import chip_of, read_ops_info
 from .readers.prototypes import read_prototype
 lazy from .paddle.pdmodel import read_model
+lazy from .paddle.version_file import read_version_file
+lazy from .readers.op_def import read_op_defs
 
-_CPP = re.compile(r".*\.(h|hh|hpp|hxx|inc|cc|cpp|cxx|cu)", re.IGNORECASE | re.DOTALL)
-_OPS_INFO = re.compile(r".*ops[-_]info.*\.json", re.DOTALL)
-_MACROS = {"REG_OP": read_prototype, "REGISTER_OP_VERSION": read_registration}
+_MACROS = {"REG_OP": read_prototype, REGISTRATION: read_registration}
 
 
-def read_source(source: Path) -> Catalog:
-    """The operators of a directory or of a single file."""
+@dataclass(frozen=True)
+class _Files:
+    """The files of a source. With `interfaces_only`, its functions and kernels are not wanted."""
+
+    roles: Mapping[str, Role]
+    read: Callable[[str], bytes]
+    exists: Callable[[str], bool]
+    interfaces_only: bool
+    top: str = ""  # what each path starts with, because the user named the source so
+
+    def read_if_there(self, path: str) -> bytes:
+        return self.read(path) if self.exists(path) else b""
+
+
+def read_source(source: Path, interfaces_only: bool = False) -> Catalog:
+    """What a directory or a single file declares."""
     if source.is_dir():
-        return _gather(_files_under(source), _read_file)
+        inside = {path: path.removeprefix(str(source)) for path in _files_under(source)}
+        roles = {
+            path: role for path in inside if (role := _wanted(inside[path], interfaces_only)) and os.path.isfile(path)
+        }
+        catalog = _gather(_Files(roles, _read_file, os.path.isfile, interfaces_only, str(source)))
+        return replace(catalog, built=any(is_built(inside[path]) for path in roles))
     if source.suffix.lower() == ".pdmodel":
         versions = sorted(read_model(source).versions.items())
-        return Catalog([Operator(name, str(source), version=version) for name, version in versions])
-    catalog = _gather([str(source)], _read_file)
-    if catalog == Catalog() and not _CPP.fullmatch(source.name) and source.suffix.lower() != ".json":
+        return Catalog(
+            [Operator(name, str(source), version=number, declared_by=VERSION_MAP) for name, number in versions]
+        )
+    role = role_of_named_file(source.name)
+    catalog = _gather(_Files({str(source): role or Role.HEADER}, _read_file, os.path.isfile, interfaces_only))
+    if catalog == Catalog() and not role:
         raise PackError(
             "no operators can be read from this kind of file",
-            "Give a package, a directory, an ops-info .json, a header, C++ source or a .pdmodel.",
+            "Give a package, a wheel, a directory, an ops-info .json, a header, C++ source or a .pdmodel.",
             where=str(source),
         )
     return catalog
 
 
-def read_release(release: Release) -> Catalog:
-    """The operators of a package or a plan. Only the frames that can hold a declaration are unpacked."""
+def read_release(release: Release, interfaces_only: bool = False) -> Catalog:
+    """What a package or a plan declares. Only the files that can hold a declaration are unpacked."""
     files = {entry.path: entry for entry in release.declarations if entry.kind == FILE}
-    paths = sorted(filter(may_declare, files), key=tree_order)
-    return _gather(paths, lambda path: contents.read(files[path], release.package))
+    roles = {path: role for path in files if (role := _wanted(path, interfaces_only))}
+    needed = [entry for path, entry in files.items() if path in roles or is_companion(path)]
+    pairs = contents.for_each(
+        lambda entry: contents.read(entry, release.package), needed, release.package, Feedback(), ""
+    )
+    data = {entry.path: content for entry, content in pairs}
+    paths = {entry.path for entry in release.declarations}
+    catalog = _gather(_Files(roles, lambda path: data.get(path, b""), paths.__contains__, interfaces_only))
+    return replace(catalog, built=True)
+
+
+def may_declare(path: str) -> bool:
+    """Whether a change to this file can change the catalog."""
+    return bool(role_of(path)) or is_companion(path) or is_kernel(path)
+
+
+def _wanted(path: str, interfaces_only: bool) -> Role | None:
+    role = role_of(path)
+    return None if interfaces_only and role in (Role.LIBRARY, Role.KERNEL_INDEX) else role
 
 
 def _read_file(path: str) -> bytes:
     return Path(path).read_bytes()
-
-
-def may_declare(path: str) -> bool:
-    *directories, name = path.split("/")
-    if name.startswith("."):
-        return False
-    # The C++ under op_impl is kernel source. It declares nothing, and lies between a package's binaries.
-    return bool(_OPS_INFO.fullmatch(name) or (_CPP.fullmatch(name) and "op_impl" not in directories))
 
 
 def _files_under(directory: Path) -> Iterator[str]:
@@ -66,35 +103,83 @@ def _files_under(directory: Path) -> Iterator[str]:
 
     for parent, directories, names in os.walk(directory, onerror=fail):
         # Hidden directories hold other versions of the same files: a repository's, or those kept for a rollback.
-        directories[:] = sorted(name for name in directories if not name.startswith("."))
-        for path in sorted(os.path.join(parent, name) for name in names):
-            if may_declare(path.removeprefix(str(directory))) and os.path.isfile(path):
-                yield path
+        directories[:] = [name for name in directories if not name.startswith(".")]
+        yield from (os.path.join(parent, name) for name in names)
 
 
-def _gather(paths: Iterable[str], read: Callable[[str], bytes]) -> Catalog:
+def _gather(files: _Files) -> Catalog:
+    # A vendor's functions serve the chips of its operators. A wheel may have other functions for each chip.
+    chips: dict[str, set[str]] = defaultdict(set)
+    for path, role in files.roles.items():
+        if role is Role.OPS_INFO and is_built(path):
+            chips[owner_of(path)].add(chip_of(path))
     whole = Catalog()
-    for path in paths:
-        data = read(path)
+    ordered = in_search_order(files.roles, lambda path: os.fsdecode(files.read_if_there(path)))
+    for path in sorted(ordered, key=lambda path: is_secondary(path.removeprefix(files.top))):
         try:
-            part = read_ops_info(data, path) if path.lower().endswith(".json") else read_cpp(data, path, _MACROS)
+            _add(whole, path, files, chips.get(owner_of(path), {ANY_CHIP}))
         except PackError as fault:
-            part = Catalog(faults=[fault])
-        whole.operators.extend(part.operators)
-        whole.faults.extend(part.faults)
-        whole.warnings.extend(part.warnings)
+            whole.faults.append(fault)
     return _merged(whole)
+
+
+def _add(catalog: Catalog, path: str, files: _Files, chips: set[str]) -> None:
+    data, role = files.read(path), files.roles[path]
+    parts = []
+    match role:
+        case Role.OPS_INFO:
+            parts = [read_ops_info(data, path)]
+        case Role.VERSIONS:
+            op_compat = files.read_if_there(os.path.join(os.path.dirname(path), "op_compat.yaml"))
+            parts = [read_version_file(data, path, op_compat)]
+        case Role.LIBRARY:
+            exports = parse_exports(data, os.path.basename(path), path)
+            catalog.exports.update((name, chip) for name in exports if name.startswith("aclnn") for chip in chips)
+        case Role.KERNEL_INDEX:
+            _add_kernels(catalog, data, path, files)
+        case Role.HEADER | Role.CPP:
+            parts = _read_cpp(data, path)
+    if role is Role.HEADER and not files.interfaces_only:
+        for function in read_functions(data, path):
+            for chip in chips:
+                catalog.functions.setdefault((function.name, chip), function)
+    for part in parts:
+        catalog.operators.extend(part.operators)
+        catalog.faults.extend(part.faults)
+        catalog.warnings.extend(part.warnings)
+
+
+def _read_cpp(data: bytes, path: str) -> list[Catalog]:
+    # OP_ADD alone is a common name in other code.
+    has_classes = mentions(data, "OP_ADD") and (path.endswith("_def.cpp") or mentions(data, OP_DEF))
+    if not has_classes and not mentions(data, *_MACROS):
+        return []
+    tokens = read_tokens(data, path)
+    wrappers = Catalog(warnings=list(wrapper_warnings(tokens, [*_MACROS, *["OP_ADD"] * has_classes])))
+    return [wrappers, read_chains(tokens, _MACROS), *([read_op_defs(tokens)] if has_classes else [])]
+
+
+def _add_kernels(catalog: Catalog, data: bytes, path: str, files: _Files) -> None:
+    """An index is at kernel/config/CHIP, or one level below. A kernel counts only if its file is there too."""
+    root, found, rest = path.rpartition("/config/")
+    chip = rest.partition("/")[0] if found and "/" in rest else ANY_CHIP
+    for name, entry in read_kernel_index(data, path).items():
+        kernels = tuple(each for each in entry.kernels if files.exists(os.path.normpath(f"{root}/{each.bin_path}")))
+        if kernels:
+            catalog.kernels.setdefault((name, chip), []).append(replace(entry, kernels=kernels))
 
 
 def _merged(catalog: Catalog) -> Catalog:
     """One operator for each name and chip, with its interface and its history joined."""
-    interfaces: dict[tuple[str, str], Operator] = {}
-    histories: dict[tuple[str, str], Operator] = {}
-    # As at run time, a vendor's operator takes the place of a built-in one.
-    for operator in sorted(catalog.operators, key=lambda operator: "vendors/" not in operator.where):
+    interfaces: dict[OnChip, Operator] = {}
+    histories: dict[OnChip, Operator] = {}
+    # A build turns an OpDef into an ops-info entry and a prototype, and op_version.yaml into C++. Its output counts.
+    for operator in sorted(catalog.operators, key=lambda operator: operator.declared_by in (OP_DEF, VERSION_FILE)):
         table = interfaces if operator.version is None else histories
         first = table.setdefault((operator.name, operator.chip), operator)
-        if first is not operator and table is histories:
+        if first is operator or first.declared_by != operator.declared_by:
+            continue
+        if table is histories:
             message = f"{operator.name} is registered twice"
             catalog.faults.append(PackError(message, f"first at {first.where}", where=operator.where))
         elif first != operator:
@@ -105,4 +190,5 @@ def _merged(catalog: Catalog) -> Catalog:
         interfaces[key] = replace(
             interfaces.get(key, history), version=history.version, checkpoints=history.checkpoints
         )
-    return replace(catalog, operators=[interfaces[key] for key in sorted(interfaces)])
+    operators = [interfaces[key] for key in sorted(interfaces)]
+    return replace(catalog, operators=operators, warnings=list(dict.fromkeys(catalog.warnings)))

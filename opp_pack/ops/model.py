@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from opp_pack.engine.model.errors import PackError
 
 type Value = bool | int | float | str | tuple[Value, ...]
+type OnChip = tuple[str, str]  # a name, and a chip or ANY_CHIP
 
 ANY_CHIP = ""
+OPS_INFO, PROTOTYPE, OP_DEF = "ops-info", "REG_OP", "OpDef"
+REGISTRATION, VERSION_FILE, VERSION_MAP = "REGISTER_OP_VERSION", "op_version.yaml", "OpVersionMap"
 BEHAVIOUR_CHANGE = "BugfixWithBehaviorChanged"
 COMPATIBLE_UPDATES = ("NewAttr", "ModifyAttr", "NewInput", "NewOutput", BEHAVIOUR_CHANGE)
 INCOMPATIBLE_UPDATES = ("DeleteAttr", "ModifyInput", "ModifyOutput", "DeleteInput", "DeleteOutput")
@@ -14,12 +17,19 @@ INCOMPATIBLE_UPDATES = ("DeleteAttr", "ModifyInput", "ModifyOutput", "DeleteInpu
 
 @dataclass(frozen=True)
 class Port:
-    """An input or output. `presence` is required, optional or dynamic; empty types mean "not stated"."""
+    """An input or output. `presence` is required, optional or dynamic; empty types mean "not stated".
+
+    `value_depend` (required or optional) and `scalar` (Scalar or ScalarList) make the C parameter something other
+    than a tensor. With an `api_version`, only the function of that version and later ones have the parameter.
+    """
 
     name: str
     presence: str
     dtypes: tuple[str, ...] = ()
     formats: tuple[str, ...] = ()
+    value_depend: str = ""
+    scalar: str = ""
+    api_version: int = 0
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,7 @@ class Attribute:
     type: str
     required: bool
     default: Value | None = None
+    api_version: int = 0
 
 
 @dataclass(frozen=True)
@@ -70,6 +81,7 @@ class Operator:
     columns: int = 0
     version: int | None = None
     checkpoints: tuple[Checkpoint, ...] = ()
+    declared_by: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -116,8 +128,19 @@ class IndexEntry:
 
 @dataclass(frozen=True)
 class Catalog:
-    """What a source declares. `faults` are the parts that could not be read, whose operators are missing."""
+    """What a source declares. `faults` are the parts that could not be read, whose operators are missing.
+
+    A `built` source is a build's output, so a kernel or a library that it lacks is really not there.
+    """
 
     operators: list[Operator] = field(default_factory=list)
     faults: list[PackError] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    functions: dict[OnChip, Function] = field(default_factory=dict)
+    exports: set[OnChip] = field(default_factory=set)
+    kernels: dict[OnChip, list[IndexEntry]] = field(default_factory=dict)
+    built: bool = False
+
+    @property
+    def empty(self) -> bool:
+        return not (self.operators or self.functions or self.exports)

@@ -11,7 +11,8 @@ def value_words(value: Value | None) -> str:
 
 def port_words(port: Port) -> str:
     dtypes, formats = (", ".join(dict.fromkeys(cells)) for cells in (port.dtypes, port.formats))
-    return "; ".join(filter(None, (port.presence, dtypes, formats)))
+    depend = port.value_depend and f"valueDepend {port.value_depend}"
+    return "; ".join(filter(None, (port.presence, dtypes, formats, depend, port.scalar)))
 
 
 def attribute_words(attribute: Attribute) -> str:

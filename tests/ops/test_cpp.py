@@ -88,7 +88,6 @@ def test_a_prototype_gives_ports_and_attributes(catalog):
         (registration('.NewInput("x", ""'), 2, "not closed"),
         ("REGISTER_OP_VERSION(a)\nint x;", 2, "expected .AddCheckpoint or ';'"),
         ("REGISTER_OP_VERSION(a);\nREGISTER_OP_VERSION(a);", 2, "registered twice"),
-        ("REG_OP(A)\n.INPUT(x, MY_TYPES).OP_END_FACTORY_REG(A)", 2, "unknown tensor type"),
         ("REG_OP(A)\n.SIDEWAYS(x).OP_END_FACTORY_REG(A)", 2, "unknown part"),
         ("REG_OP(A)\n.OP_END_FACTORY_REG(B)", 2, "ends with the name B"),
         ("REG_OP(A).INPUT(x, DT_INT8)\n", 2, "up to .OP_END_FACTORY_REG(A)"),

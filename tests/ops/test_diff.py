@@ -136,3 +136,32 @@ def test_list_shows_what_it_could_read_and_fails(cli, write):
 def test_a_file_of_another_kind_is_not_taken_for_an_empty_release(catalog):
     with pytest.raises(PackError, match="this kind of file"):
         catalog("notes.txt", "Cast")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "broken"),
+    [
+        ("{DT_FLOAT, DI_UINT16}", "{DT_FLOAT, DI_UINT16}", []),
+        ("{DT_FLOAT, DI_UINT16}", "{DT_FLOAT, DT_UINT16}", []),
+        ("{DT_FLOAT, DT_INT8}", "OWN_TYPES", []),
+        ("{DT_FLOAT, DT_INT8, DI_UINT16}", "{DT_FLOAT, DI_UINT16}", ["A.input.x.dtype.lost.int8"]),
+        ("{DT_FLOAT, OTHER_TYPES}", "{DT_FLOAT}", ["A.input.x.dtype.lost.OTHER_TYPES"]),
+    ],
+)
+def test_any_word_may_stand_for_the_types_of_a_port(catalog, old, new, broken):
+    header = "#define OWN_TYPES {DT_FLOAT, DT_INT8}\nREG_OP(A).INPUT(x, TensorType(%s)).OP_END_FACTORY_REG(A)"
+    changes = compare(catalog("old.h", header % old), catalog("new.h", header % new))
+    assert [change.key for change in changes if change.breaking] == broken
+
+
+@pytest.mark.parametrize(("old", "new"), [("Int, DT_INT8", "Int, 2"), ("Type, ge::DT_INT8", "Type, DT_INT8")])
+def test_a_default_is_a_value_and_not_its_spelling(catalog, old, new):
+    assert compare(*(catalog("a.h", HEADER.format(f".ATTR(to, {each})")) for each in (old, new))) == []
+
+
+def test_an_experimental_copy_does_not_hide_a_change(write, tmp_path):
+    for side, part in (("old", ".OUTPUT(y, DT_FLOAT)"), ("new", "")):
+        write(f"{side}/experimental/cast_proto.h", HEADER.format(""))
+        write(f"{side}/math/cast_proto.h", HEADER.format(part))
+    changes = compare(read_source(tmp_path / "old"), read_source(tmp_path / "new"))
+    assert [change.key for change in changes] == ["Cast.output.y.removed"]

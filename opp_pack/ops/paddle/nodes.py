@@ -9,7 +9,7 @@ import yaml
 
 from opp_pack.engine.model.errors import PackError
 
-# Paddle's largest patch file has 4 kB and 400 nodes.
+# Paddle's largest patch file has 4 kB, and its op_version.yaml 24 kB.
 _MAX_BYTES = 1_000_000
 _MAX_NODES = 200_000
 _PLAIN_TAGS = {
@@ -58,11 +58,14 @@ class Node:
 
 
 def read_yaml(path: Path) -> Node:
-    """The file's one document. That of an empty file is the empty text."""
     with path.open("rb") as file:
-        data = file.read(_MAX_BYTES + 1)
+        return parse_yaml(file.read(_MAX_BYTES + 1), str(path))
+
+
+def parse_yaml(data: bytes, path: str) -> Node:
+    """The file's one document. That of an empty file is the empty text."""
     if len(data) > _MAX_BYTES:
-        raise PackError(f"a patch file may have at most {_MAX_BYTES:,} bytes", where=str(path))
+        raise PackError(f"a YAML file may have at most {_MAX_BYTES:,} bytes", where=path)
     left = _MAX_NODES
 
     def convert(node: yaml.Node) -> Node:
@@ -95,7 +98,7 @@ def read_yaml(path: Path) -> Node:
         line = data.count(b"\n", 0, error.position) + 1
         raise PackError(f"not UTF-8 text: {error.reason}", where=f"{path}:{line}") from None
     except RecursionError:
-        raise PackError("the YAML is nested too deeply, or contains itself", where=str(path)) from None
+        raise PackError("the YAML is nested too deeply, or contains itself", where=path) from None
 
 
 def _suggestion(word: str, known: Collection[str]) -> str:

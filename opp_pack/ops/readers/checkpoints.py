@@ -5,7 +5,16 @@ import math
 from opp_pack.engine.model.errors import PackError
 
 from ..floats import float32
-from ..model import BEHAVIOUR_CHANGE, COMPATIBLE_UPDATES, INCOMPATIBLE_UPDATES, Checkpoint, Operator, Update, Value
+from ..model import (
+    BEHAVIOUR_CHANGE,
+    COMPATIBLE_UPDATES,
+    INCOMPATIBLE_UPDATES,
+    REGISTRATION,
+    Checkpoint,
+    Operator,
+    Update,
+    Value,
+)
 from .cpp import Call, Tokens, identifier, read_chain, source_text
 from .cpp_constants import evaluate
 
@@ -18,7 +27,7 @@ def read_registration(calls: list[Call], following: Tokens) -> Operator:
         where = following[0].where if following else calls[-1].where
         raise PackError(f"expected .AddCheckpoint or ';' in the registration of {name}", where=where)
     checkpoints = tuple(_checkpoint(version, call) for version, call in enumerate(calls[1:], 1))
-    return Operator(name, calls[0].where, version=len(checkpoints), checkpoints=checkpoints)
+    return Operator(name, calls[0].where, version=len(checkpoints), checkpoints=checkpoints, declared_by=REGISTRATION)
 
 
 def _checkpoint(version: int, call: Call) -> Checkpoint:
@@ -49,10 +58,10 @@ def _update(call: Call) -> Update:
         text = ", ".join(map(source_text, call.arguments[2:]))
         return Update(call.name, _string(call.arguments[0]), _string(call.arguments[1]), "expression", text)
     name, remark, default = call.take("name", "remark", "default")
-    return Update(call.name, _string(name), _string(remark), *_default(default))
+    return Update(call.name, _string(name), _string(remark), *typed_default(default))
 
 
-def _default(tokens: Tokens) -> tuple[str | None, Value | None]:
+def typed_default(tokens: Tokens) -> tuple[str | None, Value | None]:
     if "".join(token.text for token in tokens).endswith("paddle::none"):
         return None, None
     constant = evaluate(tokens)

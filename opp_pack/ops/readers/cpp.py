@@ -1,14 +1,14 @@
 """Finds chains of calls, such as `MACRO(a).First(b, c).Second()`, in C++ source."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from opp_pack.engine.model.errors import PackError
 
 from ..model import Catalog, Operator
-from .cpp_text import CHARACTER, DIRECTIVE, STRING, cpp_text, mentions
+from .cpp_text import CHARACTER, DIRECTIVE, STRING, cpp_text
 
 _TOKEN = re.compile(
     rf"""
@@ -21,7 +21,10 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_CLOSERS = {"(": ")", "{": "}", "[": "]"}
+_DEFINITION = re.compile(r"#\s*(?P<verb>define|undef)\s+(?P<name>\w++)(?!\()")
+_MAX_EXPANDED = 1_000_000
+_MAX_MACRO_DEPTH = 100
+CLOSERS = {"(": ")", "{": "}", "[": "]"}
 
 
 class Token(NamedTuple):
@@ -54,16 +57,38 @@ class Call:
 ChainReader = Callable[[list[Call], Tokens], Operator]
 
 
-def read_cpp(data: bytes, path: str, readers: Mapping[str, ChainReader]) -> Catalog:
+def read_tokens(data: bytes, path: str) -> list[Token]:
+    """A file's tokens, with the macros expanded that it defines itself and that take no arguments."""
+    macros: dict[str, list[Token]] = {}
+    tokens: list[Token] = []
+    left = _MAX_EXPANDED
+
+    def expand(token: Token, active: tuple[str, ...]) -> None:
+        nonlocal left
+        if token.text not in macros or token.text in active:
+            tokens.append(token)
+            return
+        left -= len(macros[token.text]) + 1
+        if left < 0 or len(active) > _MAX_MACRO_DEPTH:
+            raise PackError(f"the macro {token.text} expands too far", where=token.where)
+        for part in macros[token.text]:
+            expand(part._replace(where=token.where), (*active, token.text))
+
+    for token in tokenize(cpp_text(data, path), path):
+        if token.kind == "directive" and (found := _DEFINITION.match(token.text)):
+            macros.pop(found["name"], None)
+            if found["verb"] == "define":
+                macros[found["name"]] = list(tokenize(token.text[found.end() :], path))
+        else:
+            expand(token, ())
+    return tokens
+
+
+def read_chains(tokens: Tokens, readers: Mapping[str, ChainReader]) -> Catalog:
     """Give each chain that starts with one of the named macros to its reader."""
     catalog = Catalog()
-    if not mentions(data, *readers):
-        return catalog
-    tokens = list(_tokenize(cpp_text(data, path), path))
     for start, token in enumerate(tokens):
-        if token.kind == "directive":
-            catalog.warnings.extend(_wrapper_warnings(token, readers))
-        elif token.text in readers:
+        if token.text in readers:
             try:
                 calls, end = read_chain(tokens, start)
                 catalog.operators.append(readers[token.text](calls, tokens[end : end + 1]))
@@ -98,12 +123,12 @@ def read_arguments(tokens: Tokens, opener: int) -> tuple[list[Tokens], int]:
         token = tokens[index]
         if token.kind == "directive":
             raise PackError("cannot follow a preprocessor line inside a registration", where=token.where)
-        if token.text in _CLOSERS:
-            awaited.append(_CLOSERS[token.text])
+        if token.text in CLOSERS:
+            awaited.append(CLOSERS[token.text])
         elif token.text == "," and len(awaited) == 1:
             arguments.append(tokens[start:index])
             start = index + 1
-        elif token.text in _CLOSERS.values() or token.text == ";":
+        elif token.text in CLOSERS.values() or token.text == ";":
             if token.text != awaited.pop():
                 break
             if not awaited:
@@ -122,7 +147,7 @@ def source_text(tokens: Tokens) -> str:
     return "".join(" " * token.after_gap + token.text for token in tokens).strip()
 
 
-def _tokenize(text: str, path: str) -> Iterator[Token]:
+def tokenize(text: str, path: str) -> Iterator[Token]:
     line, after_gap = 1, False
     for found in _TOKEN.finditer(text):
         kind, word = found.lastgroup or "", found[0]
@@ -132,11 +157,12 @@ def _tokenize(text: str, path: str) -> Iterator[Token]:
         line += word.count("\n")
 
 
-def _wrapper_warnings(directive: Token, macros: Mapping[str, ChainReader]) -> Iterator[str]:
-    if definition := re.match(r"#\s*define\s+(\w+)(.*)", directive.text, re.DOTALL):
-        for macro in macros:
-            if re.search(rf"\b{macro}\s*\(", definition[2]):
-                yield (
-                    f"{directive.where}: warning: macros are not expanded, "
-                    f"so operators that reach {macro} through {definition[1]} are not read"
-                )
+def wrapper_warnings(tokens: Tokens, macros: Iterable[str]) -> Iterator[str]:
+    for token in tokens:
+        if token.kind == "directive" and (definition := re.match(r"#\s*define\s+(\w+)(.*)", token.text, re.DOTALL)):
+            for macro in macros:
+                if re.search(rf"\b{macro}\s*\(", definition[2]):
+                    yield (
+                        f"{token.where}: warning: macros with arguments are not expanded, "
+                        f"so operators that reach {macro} through {definition[1]} are not read"
+                    )

@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from ..model import Value
+from .ascend_types import DTYPE_NUMBERS
 from .cpp import Tokens, read_arguments
 
 _INTEGER = re.compile(r"([-+]?(?:(0x[0-9a-f]{1,16})|(0b[01]{1,64})|(0[0-7]{0,22})|[1-9][0-9]{0,19}))([ul]{0,3})")
@@ -22,6 +23,14 @@ _TYPES = {
     "double": "float",
     "string": "string",
     "Scalar": "scalar",
+}
+NAMED_NUMBERS = DTYPE_NUMBERS | {
+    "INT_MIN": -(2**31),
+    "INT_MAX": 2**31 - 1,
+    "INT32_MIN": -(2**31),
+    "INT32_MAX": 2**31 - 1,
+    "INT64_MIN": -(2**63),
+    "INT64_MAX": 2**63 - 1,
 }
 
 
@@ -84,6 +93,7 @@ def _constructed(head: str, parts: list[Constant], braced: bool) -> Constant | N
 def _literal(text: str) -> Constant | None:
     if text in ("true", "false"):
         return Constant("bool", text == "true")
+    text = str(NAMED_NUMBERS.get(text, text))
     text = text.lower().replace("'", "") if text[-1:] != "'" else text
     if found := _INTEGER.fullmatch(text):
         number = int(found[1], 16 if found[2] else 2 if found[3] else 8 if found[4] else 10)

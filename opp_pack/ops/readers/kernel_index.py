@@ -30,13 +30,13 @@ def _entry(entry: Any) -> IndexEntry:
     ports = entry.get("params") or {}
     if not isinstance(ports, dict):
         raise ValueError("params is not an object")
-    # A key has the types of the required and the dynamic ports. Mode 1 adds the optional ones.
-    with_optional = entry.get("simplifiedKeyMode") == 1
+    # Mode 0 has the types of all but the optional ports, and mode 1 those of all. Mode 2 is the operator's own.
+    mode = entry.get("simplifiedKeyMode", 0)
     keyed = [
         str(port.get("name", ""))
         for side in ("inputs", "outputs")
         for port in _objects(ports, side)
-        if port.get("paramType") != "optional" or with_optional
+        if mode == 1 or (mode == 0 and port.get("paramType") != "optional")
     ]
     return IndexEntry(tuple(keyed), tuple(map(_kernel, _objects(entry, "binaryList"))))
 

@@ -10,7 +10,7 @@ from typing import Any
 from opp_pack.engine.model.errors import PackError
 
 from ..json_file import parse_json
-from ..model import ANY_CHIP, Attribute, Catalog, Operator, Port, Value
+from ..model import ANY_CHIP, OPS_INFO, Attribute, Catalog, Operator, Port, Value
 from .ascend_types import attribute_type_name, dtype_name
 from .cpp_constants import converted
 
@@ -32,7 +32,8 @@ def read_ops_info(data: bytes, path: str) -> Catalog:
     return catalog
 
 
-def _chip(path: PurePath) -> str:
+def chip_of(ops_info: str) -> str:
+    path = PurePath(ops_info)
     if named := re.match(r"aic-(.+?)-ops[-_]info", path.name):
         return named[1]
     return path.parent.name if path.parent.parent.name == "config" else ANY_CHIP
@@ -52,11 +53,12 @@ def _operator(name: str, entry: dict[str, Any], path: str) -> Operator:
     return Operator(
         name,
         path,
-        _chip(PurePath(path)),
+        chip_of(path),
         tuple(_widened(port, columns) for port in inputs),
         tuple(_widened(port, columns) for port in outputs),
         tuple(_attribute(entry, attribute) for attribute in listed),
         columns,
+        declared_by=OPS_INFO,
     )
 
 
@@ -68,6 +70,7 @@ def _ports(entry: dict[str, Any], side: str) -> list[Port]:
             _presence(entry, key) or "required",
             tuple(map(dtype_name, _cells(entry, key, "dtype"))),
             _cells(entry, key, "format"),
+            _text(entry, key, "valueDepend").lower().replace("ignore", ""),
         )
         for key in sorted(keys, key=lambda key: int(key.removeprefix(side)))
     ]

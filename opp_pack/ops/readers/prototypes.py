@@ -2,8 +2,8 @@
 
 from opp_pack.engine.model.errors import PackError
 
-from ..model import Attribute, Operator, Port
-from .ascend_types import DTYPE_GROUPS, attribute_type_name, dtype_name
+from ..model import ANY_CHIP, PROTOTYPE, Attribute, Operator, Port
+from .ascend_types import DTYPE_CONSTANTS, DTYPE_GROUPS, attribute_type_name, dtype_name
 from .cpp import Call, Tokens, identifier, source_text
 from .cpp_constants import converted, evaluate
 
@@ -11,7 +11,7 @@ _END = "OP_END_FACTORY_REG"
 _INPUTS = {"INPUT": "required", "OPTIONAL_INPUT": "optional", "DYNAMIC_INPUT": "dynamic"}
 _OUTPUTS = {"OUTPUT": "required", "OPTIONAL_OUTPUT": "optional", "DYNAMIC_OUTPUT": "dynamic"}
 _GRAPHS = {"GRAPH": "graph", "DYNAMIC_GRAPH": "list[graph]"}
-_TYPE_WORDS = ("ge", "TensorType", "ListTensorType", "OrderedTensorTypeList", "DataType")
+_TYPE_WORDS = ("ge", "TensorType", "ListTensorType", "OrderedTensorTypeList", "DataType", "Promote")
 
 
 def read_prototype(calls: list[Call], following: Tokens) -> Operator:
@@ -36,7 +36,9 @@ def read_prototype(calls: list[Call], following: Tokens) -> Operator:
             attributes.append(Attribute(identifier(call.take("name")[0]), _GRAPHS[call.name], required=True))
         elif call.name != "DATATYPE":
             raise call.error(f"unknown part .{call.name} in the prototype of {name}")
-    return Operator(name, first.where, inputs=tuple(inputs), outputs=tuple(outputs), attributes=tuple(attributes))
+    return Operator(
+        name, first.where, ANY_CHIP, tuple(inputs), tuple(outputs), tuple(attributes), declared_by=PROTOTYPE
+    )
 
 
 def _type_symbols(calls: list[Call]) -> dict[str, set[str]]:
@@ -49,8 +51,9 @@ def _type_symbols(calls: list[Call]) -> dict[str, set[str]]:
 
 
 def _port(call: Call, presence: str, symbols: dict[str, set[str]]) -> Port:
-    name, types = call.take("name", "types")
-    return Port(identifier(name), presence, tuple(sorted(_dtypes(types, symbols))))
+    name, *types = call.arguments if len(call.arguments) > 2 and call.arguments[0] else call.take("name", "types")
+    dtypes = _dtypes([token for part in types for token in part], symbols)
+    return Port(identifier(name), presence, tuple(sorted(dtypes)))
 
 
 def _dtypes(tokens: Tokens, symbols: dict[str, set[str]]) -> set[str]:
@@ -63,8 +66,9 @@ def _dtypes(tokens: Tokens, symbols: dict[str, set[str]]) -> set[str]:
             dtypes.add(dtype_name(token.text))
         elif token.text in DTYPE_GROUPS:
             dtypes |= DTYPE_GROUPS[token.text]
-        elif token.text not in (*_TYPE_WORDS, "Promote", "::", *"(){},"):
-            raise PackError(f"unknown tensor type '{token.text}'", where=token.where)
+        elif token.kind == "name" and token.text not in _TYPE_WORDS:
+            # The compiler drops this argument, so a misspelling or an undefined macro may stand here.
+            dtypes.add(token.text)
     return dtypes
 
 
@@ -75,5 +79,7 @@ def _attribute(call: Call) -> Attribute:
     if required:
         return Attribute(identifier(name), kind, required)
     constant = evaluate(default[0])
+    if kind == "type" and constant and isinstance(constant.value, int):
+        return Attribute(identifier(name), kind, required, DTYPE_CONSTANTS.get(constant.value, constant.value))
     value = converted(constant.value, kind) if constant else None
     return Attribute(identifier(name), kind, required, source_text(default[0]) if value is None else value)
