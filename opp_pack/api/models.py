@@ -31,10 +31,10 @@ class MigratedProgram:
 
 @pack_errors()
 def check_versions(model: Path, against: str, feedback: Feedback) -> ModelCheck:
-    saved, source = read_model(model), load_catalog(against, feedback)
+    saved, source = read_model(model), load_catalog(against, feedback, interfaces_only=True)
     raise_all(source.faults)
     if not any(operator.checkpoints or operator.version == 0 for operator in source.operators):
-        raise PackError("no REGISTER_OP_VERSION checkpoints to check against", where=against)
+        raise PackError("no REGISTER_OP_VERSION or op_version.yaml checkpoints to check against", where=against)
     if not saved.versions:
         feedback.message(f"{model}: warning: the model records no versions, so every operator counts as version 0")
     verdicts = check_model(saved, source)

@@ -13,7 +13,7 @@ from .context import pack_errors
 
 @pack_errors()
 def list_operators(source: str, feedback: Feedback) -> Catalog:
-    catalog = load_catalog(source, feedback)
+    catalog = load_catalog(source, feedback, interfaces_only=True)
     # A prototype adds nothing to the same operator's declaration for a chip.
     on_chips = {operator.name for operator in catalog.operators if operator.chip}
     operators = [each for each in catalog.operators if each.chip or each.version or each.name not in on_chips]

@@ -12,12 +12,13 @@ from .options import SourceOptions
 from .source import DIRECTORY, MANIFEST, PREFIX, VENDORS
 
 
-def load_catalog(source: str, feedback: Feedback) -> Catalog:
+def load_catalog(source: str, feedback: Feedback, interfaces_only: bool = False) -> Catalog:
+    """With `interfaces_only`, the libraries and kernel indexes stay unread."""
     if _is_read_in_place(source):
-        catalog = read_source(Path(source))
+        catalog = read_source(Path(source), interfaces_only)
     else:
         with open_source(source, SourceOptions(), find_project().for_source(source), feedback) as opened:
-            catalog = read_release(opened.merged())
+            catalog = read_release(opened.merged(), interfaces_only)
     for warning in catalog.warnings:
         feedback.message(warning)
     return catalog

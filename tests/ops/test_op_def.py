@@ -28,7 +28,7 @@ def test_a_class_declares_what_its_ops_info_file_will(catalog):
         this->Attr("epsilon").AttrType(OPTIONAL).Float(EPSILON);
         this->Attr("mode").String();
         this->AICore().SetTiling(optiling::Tiling).AddConfig("ascend910b");""",
-        "static const std::vector<ge::DataType> TYPES = {ge::DT_FLOAT16, ge::DT_BF16}; constexpr float EPSILON = 1e-6f;",
+        "const std::vector<ge::DataType> TYPES = {ge::DT_FLOAT16, ge::DT_BF16}; constexpr float EPSILON = 1e-6f;",
     )
     x = {"name": "x", "dtype": "float16,bfloat16", "format": "ND,FRACTAL_NZ"}
     entry = {

@@ -31,7 +31,7 @@ command = typer.Typer(
 
 # A region takes six levels of JSON, so Python's default would stop at 160 nested regions.
 _RECURSION_LIMIT = 8000
-_SOURCES = "A package, a directory, an ops-info JSON, a header, C++ checkpoints or a .pdmodel."
+_SOURCES = "A package, a wheel, a stock .run, a directory, an ops-info JSON, a C++ file or a .pdmodel."
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -68,7 +68,7 @@ def diff(
     form: Annotated[Format, typer.Option("--format", help="How to print the changes.")] = Format.text,
     as_json: Json = False,
 ) -> None:
-    """Tell what a release changes; exit 1 if it breaks.
+    """Tell what a release changes; exit 1 if it breaks C callers or saved graphs.
 
     \b
     Examples:
@@ -88,7 +88,7 @@ def check(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved .pdmodel.")],
     against: Annotated[
         Path,
-        typer.Option(metavar="SOURCE", help="A C++ file or a directory with REGISTER_OP_VERSION checkpoints."),
+        typer.Option(metavar="SOURCE", help="A directory or a file with checkpoints, in C++ or in op_version.yaml."),
     ],
     as_json: Json = False,
 ) -> None:

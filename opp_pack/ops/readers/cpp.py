@@ -22,7 +22,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _DEFINITION = re.compile(r"#\s*(?P<verb>define|undef)\s+(?P<name>\w++)(?!\()")
-_MAX_EXPANDED = 1_000_000
+_MAX_EXPANDED = 200_000
 _MAX_MACRO_DEPTH = 100
 CLOSERS = {"(": ")", "{": "}", "[": "]"}
 
