@@ -1,12 +1,13 @@
 """Writes the archive of a package: its members, its index, and the locator that finds that."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from hashlib import sha256
 from typing import Any, BinaryIO
 
 from opp_pack.engine.archive.decompression import GZIP, ZSTD
-from opp_pack.engine.archive.locator import Locator
-from opp_pack.engine.archive.package import MAX_INDEX_BYTES
+from opp_pack.engine.archive.locator import LOCATOR_BYTES, Locator
+from opp_pack.engine.archive.package import MAX_INDEX_BYTES, envelope_digest
 from opp_pack.engine.model import columns
 from opp_pack.engine.model.entries import FILE, Entry
 from opp_pack.engine.model.errors import PackError
@@ -14,23 +15,24 @@ from opp_pack.engine.model.paths import STATE_DIR
 
 from . import tar
 from .compression import compressor, skippable
-from .frames import write_members
+from .frames import Container, write_members
 from .job import BuildJob
 
 _OWN = f"{STATE_DIR}/package"
 
 
 def write_tar_zst(file: BinaryIO, job: BuildJob) -> None:
-    file.write(skippable(ZSTD, write_archive(file, job, ZSTD).line()))
+    write_archive(file, job, ZSTD, b"", partial(skippable, ZSTD))
 
 
 def write_tar_gz(file: BinaryIO, job: BuildJob) -> None:
-    file.write(skippable(GZIP, write_archive(file, job, GZIP).line()))
+    write_archive(file, job, GZIP, b"", partial(skippable, GZIP))
 
 
-def write_archive(file: BinaryIO, job: BuildJob, codec: str) -> Locator:
-    """Write a whole tar stream at the file's position. The caller ends the file with the locator."""
-    release, start = job.release, file.tell()
+def write_archive(file: BinaryIO, job: BuildJob, codec: str, head: bytes, tail: Callable[[bytes], bytes]) -> None:
+    """Write `head`, a whole tar stream, and what `tail` makes of the locator."""
+    release = job.release
+    file.write(head)
     # A file that loses its path in a full install may win it when only a part is chosen.
     stored = {entry.source for entry in job.entries if entry.kind == FILE}
     shadowed = {e.source: e for e in release.declarations if e.kind == FILE and e.source not in stored}
@@ -39,8 +41,9 @@ def write_archive(file: BinaryIO, job: BuildJob, codec: str) -> Locator:
         *(entry._replace(path=f"{_OWN}/shadowed-{n}") for n, entry in enumerate(shadowed.values())),
         *(entry._replace(path=f"{_OWN}/{entry.path}") for entry in release.attachments),
     ]
-    stream = write_members(file, members, codec, job)
-    numbers = {entry.source: number for number, entry in enumerate(members) if entry.kind == FILE}
+    links = job.snapshot.hard_links(members)
+    stream = write_members(file, tar.with_hard_links(members, links), Container(), codec, job)
+    numbers = {entry.source: links.get(number, number) for number, entry in enumerate(members) if entry.kind == FILE}
 
     def table(entries: Sequence[Entry]) -> dict[str, Any]:
         found = [numbers[entry.source] if entry.kind == FILE else -1 for entry in entries]
@@ -52,6 +55,9 @@ def write_archive(file: BinaryIO, job: BuildJob, codec: str) -> Locator:
     index = columns.dump(
         {
             "identity": release.identity._asdict(),
+            "glibc": job.snapshot.glibc,
+            "envelope": envelope_digest(head, tail(bytes(LOCATOR_BYTES))),
+            "frame_digests": stream.frame_digests,
             "frame_lengths": stream.frame_lengths,
             "frame_sizes": stream.frame_sizes,
             "entries": table(release.declarations),
@@ -64,4 +70,4 @@ def write_archive(file: BinaryIO, job: BuildJob, codec: str) -> Locator:
         raise PackError("the package's index would be beyond the limit of 1 GiB")
     frame, position = compressor(codec)(memoryview(content)), file.tell()
     file.write(frame)
-    return Locator(codec, start, position, len(frame), len(content), sha256(frame).hexdigest())
+    file.write(tail(Locator(codec, len(head), position, len(frame), len(content), sha256(frame).hexdigest()).line()))

@@ -1,37 +1,47 @@
 """Compresses frames, and wraps a package's locator so that ordinary tools pass over it."""
 
 import struct
-import zlib
 from collections.abc import Callable
-from compression.zstd import CompressionParameter, ZstdCompressor
+from compression.zstd import CompressionParameter as Parameter
+from compression.zstd import ZstdCompressor
 from functools import partial
 
+lazy import deflate
+
 from opp_pack.engine.archive.decompression import ZSTD
+from opp_pack.engine.system.limits import affordable_workers
 
 # Neighbouring kernels resemble each other, so it is a window over the whole frame that makes packages small.
-# With that, the fastest level compresses as well as level 3 does with half the window.
-_LEVEL, _WINDOW_LOG, _HASH_LOG = 1, 25, 17
-_THREAD_JOB = 16 << 20
+# With that, the fastest level comes close to level 3.
+_FRAMES: frozendict[int, int] = frozendict(
+    {Parameter.compression_level: 1, Parameter.window_log: 25, Parameter.hash_log: 17, Parameter.checksum_flag: True}
+)
+_STREAM_JOB = 16 << 20
+_STREAM: frozendict[int, int] = frozendict(
+    {
+        Parameter.compression_level: 3,
+        Parameter.window_log: 23,
+        Parameter.job_size: _STREAM_JOB,
+        Parameter.overlap_log: 8,
+        Parameter.checksum_flag: True,
+    }
+)
+_GZIP_LEVEL = 6
 
 type Compress = Callable[[memoryview], bytes]
 
 
 def compressor(codec: str) -> Compress:
     """Turns each input into one frame. For one thread."""
-    return partial(zstd_compressor().compress, mode=ZstdCompressor.FLUSH_FRAME) if codec == ZSTD else _gzip
+    if codec == ZSTD:
+        return partial(ZstdCompressor(options=dict(_FRAMES)).compress, mode=ZstdCompressor.FLUSH_FRAME)
+    return lambda data: bytes(deflate.gzip_compress(data, _GZIP_LEVEL))
 
 
-def zstd_compressor(threads: int = 0) -> ZstdCompressor:
-    """The bytes are the same for any number of threads from 1 up."""
-    options: dict[int, int] = {
-        CompressionParameter.compression_level: _LEVEL,
-        CompressionParameter.window_log: _WINDOW_LOG,
-        CompressionParameter.hash_log: _HASH_LOG,
-        CompressionParameter.checksum_flag: True,
-    }
-    if threads:
-        options |= {CompressionParameter.nb_workers: threads, CompressionParameter.job_size: _THREAD_JOB}
-    return ZstdCompressor(options=options)
+def stream_compressor(threads: int) -> ZstdCompressor:
+    """Makes a single frame on zstd's own threads. The bytes are the same for any number of them."""
+    threads = threads or affordable_workers(2 * _STREAM_JOB)
+    return ZstdCompressor(options={**_STREAM, Parameter.nb_workers: threads})
 
 
 def skippable(codec: str, data: bytes) -> bytes:
@@ -40,8 +50,3 @@ def skippable(codec: str, data: bytes) -> bytes:
         return struct.pack("<II", 0x184D2A50, len(data)) + data  # RFC 8878, 3.1.2
     # RFC 1952: a member with a comment (flag 16) and no content.
     return b"\x1f\x8b\x08\x10\0\0\0\0\0\x03" + data + b"\0" + b"\x03\0" + bytes(8)
-
-
-def _gzip(data: memoryview) -> bytes:
-    member = zlib.compressobj(6, wbits=31)
-    return member.compress(data) + member.flush()

@@ -1,11 +1,11 @@
 """Writes a Debian package, as deb(5) describes it."""
 
+import hashlib
 import os
-import shutil
-import tempfile
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from itertools import product
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import batched, product
 from math import prod
 from typing import BinaryIO
 
@@ -14,101 +14,124 @@ from opp_pack.engine.archive.decompression import GZIP, ZSTD
 from opp_pack.engine.model.entries import DIR, FILE, Entry
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.paths import ancestors
-from opp_pack.engine.system.workers import usable_cores
+from opp_pack.engine.system.workers import parallel
 
 from . import tar
-from .compression import compressor, zstd_compressor
-from .frames import plain_members, write_members
+from .compression import compressor, stream_compressor
+from .frames import Container, plain_members, read_chunks, write_members
 from .job import BuildJob
 from .relations import Dependency
 from .system import SystemPackage, system_package
 
 _ARCHITECTURES = {"aarch64": "arm64", "x86_64": "amd64"}
 _SIGNS = {"<": "<<", ">": ">>"}
+_BATCH = 100
 _MAX_CLAUSES = 256
 _MAX_MEMBER_BYTES = 10**10 - 1  # ar gives a size ten digits
 
 
 def write_deb(file: BinaryIO, job: BuildJob) -> None:
     package = system_package(job)
+    links = job.snapshot.hard_links(package.entries)
+    members, root = tar.with_hard_links(package.entries, links), "." + package.prefix
     file.write(b"!<arch>\n")
-    with tempfile.TemporaryFile() as member:  # ar states a member's size before its content
-        member.write(b"2.0\n")
-        _move(member, file, "debian-binary", job.epoch)
-        _write_gzip(member, _control_members(package, job), job)
-        _move(member, file, "control.tar.gz", job.epoch)
-        write, name = (_write_zstd, "data.tar.zst") if job.codec == ZSTD else (_write_gzip, "data.tar.gz")
-        write(member, _data_members(package), _checking_below(package.prefix, job))
-        _move(member, file, name, job.epoch)
+    with _ar_member(file, "debian-binary", job.epoch):
+        file.write(b"2.0\n")
+    with _ar_member(file, "control.tar.gz", job.epoch):
+        _write_gzip(file, "./", ["."], _control_members(package, _md5sums(package, links, job), job), job)
+    write, name = (_write_zstd, "data.tar.zst") if job.codec == ZSTD else (_write_gzip, "data.tar.gz")
+    with _ar_member(file, name, job.epoch):
+        write(file, root + "/", [root, *ancestors(root)][::-1] if package.owns_prefix else ["."], members, job)
 
 
-def _move(member: BinaryIO, archive: BinaryIO, name: str, epoch: int) -> None:
-    """Add what `member` holds to the ar archive, and empty it."""
-    size = member.tell()
+@contextmanager
+def _ar_member(file: BinaryIO, name: str, epoch: int) -> Iterator[None]:
+    """What the block writes is the member's content. Its size stands before it, and is filled in afterwards."""
+
+    def header(size: int) -> bytes:
+        return f"{name:<16}{epoch:<12}{0:<6}{0:<6}{100644:<8}{size:<10}`\n".encode()
+
+    position = file.tell()
+    start = position + file.write(header(0))
+    yield
+    size = file.tell() - start
     if size > _MAX_MEMBER_BYTES:
         raise PackError("this is beyond the 10 GB that a deb can hold, compressed")
-    archive.write(f"{name:<16}{epoch:<12}{0:<6}{0:<6}{100644:<8}{size:<10}`\n".encode())
-    member.seek(0)
-    shutil.copyfileobj(member, archive, 1 << 20)
-    archive.write(b"\n" * (size % 2))
-    member.seek(0)
-    member.truncate()
+    file.seek(position)
+    file.write(header(size))
+    file.seek(start + size)
+    file.write(b"\n" * (size % 2))
 
 
-def _write_gzip(file: BinaryIO, members: Sequence[Entry], job: BuildJob) -> None:
-    write_members(file, members, GZIP, job)
-    file.write(compressor(GZIP)(memoryview(tar.END_OF_ARCHIVE)))
+def _write_gzip(file: BinaryIO, root: str, above: list[str], members: Sequence[Entry], job: BuildJob) -> None:
+    """A tar of the directories `above`, and of the members below `root`."""
+    compress = compressor(GZIP)
+    file.write(compress(memoryview(_directories(above, job.epoch))))
+    write_members(file, members, _below(root), GZIP, job)
+    file.write(compress(memoryview(tar.END_OF_ARCHIVE)))
 
 
-def _write_zstd(file: BinaryIO, members: Sequence[Entry], job: BuildJob) -> None:
+def _write_zstd(file: BinaryIO, root: str, above: list[str], members: Sequence[Entry], job: BuildJob) -> None:
     """dpkg stops at the end of the first zstd frame. So there is one, and zstd's own threads share it."""
-    frame = zstd_compressor(job.workers or usable_cores())
+    frame = stream_compressor(job.workers)
+    file.write(frame.compress(_directories(above, job.epoch)))
     done, total = 0, sum([entry.size for entry in members])
-    for stretch in plain_members(members, job):
+    for stretch in plain_members(members, _below(root), job):
         file.write(frame.compress(stretch))
         done += len(stretch)
         job.feedback.progress("Packing", min(done, total), total)
     file.write(frame.compress(tar.END_OF_ARCHIVE) + frame.flush())
 
 
-def _data_members(package: SystemPackage) -> list[Entry]:
-    root = "." + package.prefix
-    directories = reversed([root, *ancestors(root)]) if package.owns_prefix else ["."]
-    above = [Entry(path, DIR, 0o755) for path in directories]
-    return above + [Entry._make((f"{root}/{entry.path}", *entry[1:])) for entry in package.entries]
+def _directories(paths: list[str], epoch: int) -> bytes:
+    return b"".join(tar.header(Entry(path, DIR, 0o755), epoch) for path in paths)
 
 
-def _checking_below(prefix: str, job: BuildJob) -> BuildJob:
-    """The ELF check judges a file by its path, of which the prefix is no part."""
-    check_elf, cut = job.release.check_elf, len(f".{prefix}/")
-
-    def check_member(member: Entry, start: memoryview) -> None:
-        if check_elf:
-            check_elf(member._replace(path=member.path[cut:]), start)
-
-    return replace(job, release=job.release._replace(check_elf=check_member))
+def _below(root: str) -> Container:
+    return Container(partial(tar.header, root=root), digests=False)
 
 
-def _control_members(package: SystemPackage, job: BuildJob) -> list[Entry]:
-    """There is no md5sums: dpkg makes that list while it unpacks, and it would double the time of a build."""
-    texts = {"control": _control(package, job), "conffiles": _conffiles(package)}
+def _md5sums(package: SystemPackage, links: Mapping[int, int], job: BuildJob) -> str:
+    """They stand before the data, so they take a pass of their own. Conffiles are left out, as debhelper does."""
+
+    def md5(entry: Entry) -> str:
+        hasher = hashlib.md5(usedforsecurity=False)
+        for chunk in read_chunks(job, entry, 0, entry.size):
+            hasher.update(chunk)
+        return hasher.hexdigest()
+
+    entries = package.entries
+    digests: dict[int, str] = {}
+    listed = [number for number, entry in enumerate(entries) if entry.kind == FILE and not entry.configurable]
+    batches = list(batched([number for number in listed if number not in links], _BATCH, strict=False))
+    with closing(parallel(lambda batch: [md5(entries[n]) for n in batch], batches, job.workers)) as results:
+        for batch, found in zip(batches, results, strict=True):
+            digests |= dict(zip(batch, found, strict=True))
+            job.feedback.progress("Hashing", batch[-1] + 1, len(entries))
+    root = package.prefix.removeprefix("/")
+    return "".join([f"{digests[links.get(n, n)]}  {root}/{entries[n].path}\n" for n in listed])
+
+
+def _control_members(package: SystemPackage, md5sums: str, job: BuildJob) -> list[Entry]:
+    texts = {"control": _control(package, job), "conffiles": _conffiles(package), "md5sums": md5sums}
     scripts = ["preinst", "postinst", "prerm", "postrm"]
     texts |= {name: package.script(f"deb_{name}.sh.j2") for name in scripts}
-    return [Entry(".", DIR, 0o755)] + [
-        generated(f"./{name}", os.fsencode(text), 0o755 if name in scripts else 0o644)
-        for name, text in texts.items()
-        if text
+    return [
+        generated(name, os.fsencode(text), 0o755 if name in scripts else 0o644) for name, text in texts.items() if text
     ]
 
 
 def _control(package: SystemPackage, job: BuildJob) -> str:
+    depends = [clause for dependency in package.depends for clause in _clauses(dependency)]
+    if glibc := job.snapshot.glibc:
+        depends.append(f"libc6 (>= {glibc})")
     fields = {
         "Package": package.name,
         "Version": package.version,
         "Architecture": _ARCHITECTURES[package.identity.arch],
         "Maintainer": job.metadata.maintainer.strip() or "unknown",
         "Installed-Size": str(sum([-(-entry.size // 1024) or 1 for entry in package.entries])),
-        "Depends": ", ".join(clause for dependency in package.depends for clause in _clauses(dependency)),
+        "Depends": ", ".join(depends),
         "Provides": ", ".join(f"{name} (= {package.version})" for name in package.provides),
         "Section": "libs",
         "Priority": "optional",

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
-from hashlib import sha256
+from hashlib import file_digest, sha256
+from io import BufferedRandom
 from typing import BinaryIO, NamedTuple, cast
 
 from opp_pack.engine.model.entries import FILE
@@ -14,7 +15,7 @@ from opp_pack.signatures import SIGNATURE_SUFFIX, sign
 
 from .checksums import HashingWriter, updating_sums
 from .job import BuildJob, file_name
-from .writers import FORMATS
+from .writers import FORMATS, Format
 lazy from .sbom import bill_of_materials
 lazy from .system import system_package
 
@@ -69,10 +70,9 @@ class _Outputs:
         options, identity, form = self._options, job.release.identity, FORMATS[suffix]
         name = file_name(identity, suffix)
         file = self._open(name, form.mode)
-        hashing = HashingWriter(file)
-        form.writer()(cast(BinaryIO, hashing), job)
+        digest = _write_and_hash(file, form, job)
         file.flush()  # a full disk must show before any file takes its place
-        size, digest = file.tell(), hashing.hash.hexdigest()
+        size = file.tell()
         self.digests[name] = digest
         signature = sbom = None
         if options.key:
@@ -80,6 +80,7 @@ class _Outputs:
         if options.sbom:
             entries = system_package(job).entries if form.system else job.entries
             document = bill_of_materials(job, entries, name, digest)
+            job.snapshot.require_unchanged(entries)
             self.digests[name + SBOM_SUFFIX] = sha256(document).hexdigest()
             sbom = self._put(name + SBOM_SUFFIX, document)
         path = os.path.join(options.directory, name)
@@ -110,6 +111,16 @@ class _Outputs:
         if os.path.isdir(path):
             raise PackError("this is a directory, where the build would put a file", where=path)
         return self._pending.enter_context(atomic_file(path, mode))
+
+
+def _write_and_hash(file: BinaryIO, form: Format, job: BuildJob) -> str:
+    if form.system:  # a deb or an rpm goes back to fill in its headers
+        form.writer()(file, job)
+        file.seek(0)
+        return file_digest(cast(BufferedRandom, file), sha256).hexdigest()
+    hashing = HashingWriter(file)
+    form.writer()(cast(BinaryIO, hashing), job)
+    return hashing.hash.hexdigest()
 
 
 def _remove_outdated(package: BuiltPackage, feedback: Feedback) -> None:

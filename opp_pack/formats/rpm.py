@@ -1,156 +1,235 @@
-"""Writes an RPM package with the library rpm-rs."""
+"""Writes an rpm of format 4, which rpm reads from version 4.11 on."""
 
-import os
+import hashlib
 import re
-import tempfile
-from typing import BinaryIO
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import BinaryIO, cast
 
-from opp_pack.engine.archive.contents import changed_while_reading, copy_and_hash
-from opp_pack.engine.archive.decompression import ZSTD
-from opp_pack.engine.archive.release import ELF_MAGIC, ElfCheck
+from opp_pack.engine.archive.decompression import GZIP
 from opp_pack.engine.model.entries import DIR, FILE, LINK, Entry
 from opp_pack.engine.model.errors import PackError
-from opp_pack.engine.model.paths import parent
+from opp_pack.engine.model.paths import follow
+from opp_pack.sources import rpm_header
+from opp_pack.sources.rpm_header import SignatureTag, Tag, Value, binary, integers, pack_header, string, strings
+from opp_pack.sources.system_layout import is_declared, system_owner
 
-from .frames import FRAME, unchanged
+from . import cpio
+from .checksums import HashingWriter
+from .compression import compressor
+from .frames import Container, write_members
 from .job import BuildJob
-from .relations import Dependency
+from .rpm_relations import RELEASE, relations
 from .system import SystemPackage, refuse_names, system_package
-from .tar import member_time
+from .tar import HARD_LINK, member_time
 
-try:
-    import rpm_rs
-except ImportError:
-    raise PackError(
-        "an rpm is written with the library rpm-rs, which is not installed",
-        "Install opp-pack with its rpm extra: uv tool install --python 3.15 'PATH/TO/opp-pack[rpm]'",
-    ) from None
-
-_RELEASE = "1"
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
-_FLAGS = {
-    "<": rpm_rs.DependencyFlags.LESS,
-    ">": rpm_rs.DependencyFlags.GREATER,
-    "=": rpm_rs.DependencyFlags.EQUAL,
-}
-# What rpm gives a directory that it needs, and that no package brings.
-_PLAIN_DIRECTORY = {"permissions": 0o755, "user": "root", "group": "root"}
+_SHA256, _NO_DIGEST = 8, "0" * 64  # the algorithm's number in OpenPGP
+_VERIFY_ALL, _VERIFY_OWNER_AND_MODE = 0xFFFF_FFFF, 0b101_1000
+_SIGNATURE_BYTES = 4096  # mostly free, so that rpmsign need not move the payload
+_PLAIN_MODE, _ROOT = 0o755, "root:root"
+
+type _Tags = dict[int, Value]
 
 
 def write_rpm(file: BinaryIO, job: BuildJob) -> None:
+    """The headers hold digests of the payload. Their size is known, so room is left and they are written last."""
     package = system_package(job)
     refuse_names(package.entries, _NOT_UTF8, "bytes that are not UTF-8, which an rpm cannot hold")
-    builder = _builder(package, job)
-    _add_directories_and_links(builder, package)
-    files = [entry for entry in package.entries if entry.kind == FILE]
-    with unchanged(files), tempfile.TemporaryDirectory(prefix="opp-pack-") as scratch:
-        for number, entry in enumerate(files):
-            source = _source(entry, os.path.join(scratch, str(number)), job.epoch)
-            _inspect(entry, source, job.release.check_elf)
-            flags = {"config": entry.configurable, "noreplace": entry.configurable}
-            path = f"{package.prefix}/{entry.path}"
-            builder.with_file(source, rpm_rs.FileOptions.new(path, permissions=entry.mode, **_owner(entry), **flags))
-        try:
-            built = builder.build()
-        except (RuntimeError, OSError) as error:
-            raise PackError(f"the rpm cannot be written: {error}") from error
-    file.write(built.to_bytes())
+    files = _Files(package, job)
+    tags = _description(package, job) | _scripts(package) | relations(package, job, files.large) | files.tags()
+
+    def header(digests: Sequence[str], payload: str) -> bytes:
+        return pack_header(Tag.REGION, tags | files.content_tags(digests) | {Tag.PAYLOADDIGEST: strings([payload])})
+
+    size = len(header([_NO_DIGEST] * len(files.members), _NO_DIGEST))
+    if size > rpm_header.MAX_HEADER_BYTES or len(files.entries) > rpm_header.MAX_ARRAY:
+        raise PackError(f"{len(files.entries):,} entries are more than an rpm can hold", "Split the package.")
+    start = rpm_header.LEAD.size + _SIGNATURE_BYTES
+    file.seek(start + size)
+    hashing = HashingWriter(file)
+    stream = write_members(cast(BinaryIO, hashing), files.members, files.container(), job.codec, job)
+    hashing.write(compressor(job.codec)(memoryview(cpio.END_OF_ARCHIVE)))
+    end, final = file.tell(), header(stream.digests, hashing.hash.hexdigest())
+    file.seek(start)
+    file.write(final)
+    signature = _sizes(end - start, sum(stream.frame_sizes) + len(cpio.END_OF_ARCHIVE)) | {
+        SignatureTag.SHA1: string(hashlib.sha1(final, usedforsecurity=False).hexdigest()),
+        SignatureTag.SHA256: string(hashlib.sha256(final).hexdigest()),
+    }
+    if job.codec == GZIP:  # an rpm too old for zstd has no other digest that covers the payload
+        md5 = hashlib.md5(final, usedforsecurity=False)
+        for chunk in iter(partial(file.read, 1 << 20), b""):
+            md5.update(chunk)
+        signature[SignatureTag.MD5] = binary(md5.digest())
+    name = f"{package.name}-{package.version}-{RELEASE}".encode()[:65]
+    file.seek(0)
+    file.write(rpm_header.LEAD.pack(rpm_header.LEAD_MAGIC, 3, 0, 0, 0, name, 1, 5) + _filled(signature))
+    file.seek(end)
 
 
-def _builder(package: SystemPackage, job: BuildJob) -> rpm_rs.PackageBuilder:
-    builder = rpm_rs.PackageBuilder(
-        package.name, package.version, job.metadata.license or "Unknown", package.identity.arch, package.summary
-    )
-    codec, level = (rpm_rs.CompressionType.Zstd, 3) if job.codec == ZSTD else (rpm_rs.CompressionType.Gzip, 6)
-    builder.using_config(
-        # Format 6, the library's default, is not read by all the rpm versions that CANN runs on.
-        rpm_rs.BuildConfig(
-            format=rpm_rs.RpmFormat.V4, compression=codec, compression_level=level, source_date=job.epoch
-        )
-    )
-    builder.release(_RELEASE)
-    builder.description(package.summary)
-    if job.metadata.maintainer:
-        builder.packager(job.metadata.maintainer)
-    for name in package.provides:
-        builder.provides(name, f"{package.version}-{_RELEASE}")
-    for dependency in package.depends:
-        _require(builder, dependency)
-    builder.pre_install_script(package.script("rpm_pre.sh.j2"))
-    if package.install_hook:
-        builder.post_install_script(package.script("rpm_post.sh.j2"))
-    builder.pre_uninstall_script(package.script("rpm_preun.sh.j2"))
-    builder.post_trans_script(package.script("rpm_posttrans.sh.j2"))
-    return builder
+class _Files:
+    """The package's entries as the header lists them, and as the payload holds them."""
+
+    def __init__(self, package: SystemPackage, job: BuildJob) -> None:
+        self._prefix, self._epoch = package.prefix, job.epoch
+        top = [Entry("", DIR, _PLAIN_MODE)] if package.owns_prefix else []
+        # rpm looks paths up by bisection, in the order of their bytes.
+        entries = sorted([*top, *package.entries], key=lambda entry: entry.path)
+        self.entries = [_as_listed(entry) if entry.kind == DIR else entry for entry in entries]
+        self.large = any(entry.size > cpio.MAX_FILE_BYTES for entry in entries)
+        links = job.snapshot.hard_links(entries)
+        self._originals = links | {original: original for original in links.values()}
+        # The links to one file follow each other, and only the last of them has the content.
+        linked = sorted(self._originals, key=lambda number: (self._originals[number], number))
+        self._carriers = {self._originals[number]: number for number in linked}
+        single = [number for number in range(len(entries)) if number not in self._originals]
+        self._order = single + linked
+        self.members = [self.entries[number] for number in single] + [
+            entries[number] if self._carrier(number) == number else entries[number]._replace(kind=HARD_LINK, size=0)
+            for number in linked
+        ]
+
+    def container(self) -> Container:
+        if self.large:
+            numbers = {entry.path: number for number, entry in enumerate(self.entries)}
+            return Container(partial(cpio.stripped_header, numbers), cpio.padding)
+        counts = Counter(self._originals.values())
+        linked = {self.entries[n].path: (original + 1, counts[original]) for n, original in self._originals.items()}
+        return Container(partial(cpio.header, self._prefix, linked), cpio.padding)
+
+    def tags(self) -> _Tags:
+        entries, count = self.entries, len(self.entries)
+        directories: dict[str, int] = {}
+        indexes, names = [], []
+        for entry in entries:
+            directory, _, name = f"{self._prefix}/{entry.path}".rstrip("/").rpartition("/")
+            indexes.append(directories.setdefault(directory, len(directories)))
+            names.append(name)
+        owners = {owner: _user_and_group(entry) for owner, entry in {e.owner: e for e in entries}.items()}
+        sizes = [len(entry.target.encode()) if entry.kind == LINK else entry.size for entry in entries]
+        total = sum([sizes[number] for number in self._order if self._carrier(number) == number])
+        configurable = rpm_header.CONFIG | rpm_header.NOREPLACE
+        flags = [configurable if entry.configurable and entry.kind == FILE else 0 for entry in entries]
+        checked = [_VERIFY_ALL ^ _VERIFY_OWNER_AND_MODE if e.kind == DIR else _VERIFY_ALL for e in entries]
+        large_total = total > cpio.MAX_FILE_BYTES
+        return {
+            Tag.DIRNAMES: strings([directory + "/" for directory in directories]),
+            Tag.DIRINDEXES: integers(indexes),
+            Tag.BASENAMES: strings(names),
+            Tag.LONGSIZE if large_total else Tag.SIZE: integers([total], 64 if large_total else 32),
+            Tag.LONGFILESIZES if self.large else Tag.FILESIZES: integers(sizes, 64 if self.large else 32),
+            Tag.FILEMODES: integers([cpio.FILE_TYPES[entry.kind] | entry.mode for entry in entries], 16),
+            Tag.FILEUSERNAME: strings([owners[entry.owner][0] for entry in entries]),
+            Tag.FILEGROUPNAME: strings([owners[entry.owner][1] for entry in entries]),
+            Tag.FILELINKTOS: strings([entry.target for entry in entries]),
+            Tag.FILEFLAGS: integers(flags),
+            Tag.FILEVERIFYFLAGS: integers(checked),
+            Tag.FILEINODES: integers([self._originals.get(number, number) + 1 for number in range(count)]),
+            Tag.FILEDEVICES: integers([1] * count),
+            Tag.FILERDEVS: integers([0] * count, 16),
+            Tag.FILELANGS: strings([""] * count),
+            Tag.FILEDIGESTALGO: integers([_SHA256]),
+        }
+
+    def content_tags(self, of_members: Sequence[str]) -> _Tags:
+        """What depends on the digests of the payload's members."""
+        found = dict(zip(self._order, of_members, strict=True))
+        digests = [found[self._carrier(n)] if entry.kind == FILE else "" for n, entry in enumerate(self.entries)]
+        times = [member_time(entry, digest, self._epoch) for entry, digest in zip(self.entries, digests, strict=True)]
+        return {Tag.FILEDIGESTS: strings(digests), Tag.FILEMTIMES: integers(times)}
+
+    def _carrier(self, number: int) -> int:
+        """The entry that has this one's content in the payload."""
+        return self._carriers[self._originals[number]] if number in self._originals else number
 
 
-def _require(builder: rpm_rs.PackageBuilder, dependency: Dependency) -> None:
-    name, ranges = dependency
-    if len(ranges) > 1:
-        terms = [[f"{name} {sign} {version}" for sign, version in bounds] for bounds in ranges]
-        builder.requires(_joined("or", [_joined("with", bounds) for bounds in terms]))
-    elif ranges:
-        for sign, version in ranges[0]:
-            builder.requires(name, version, sum(_FLAGS[character] for character in sign))
-    else:
-        builder.requires(name)
+def _as_listed(directory: Entry) -> Entry:
+    """rpm refuses two packages that give a directory different modes or owners, and CANN's give all 755 and root.
 
-
-def _joined(word: str, terms: list[str]) -> str:
-    return "(" + f" {word} ".join(terms) + ")" if len(terms) > 1 else terms[0]
-
-
-def _add_directories_and_links(builder: rpm_rs.PackageBuilder, package: SystemPackage) -> None:
-    """rpm refuses two packages that give a directory different modes, and CANN's do: 555 here, 755 there.
-
-    A ghost conflicts with nothing, and is removed like any directory. It is not unpacked, though, so only a
-    directory that rpm would create just so for the sake of its content can be one.
+    So do ours, and a script sets the true ones. A private directory is listed as it is, or an upgrade would open it.
+    A %ghost would conflict with nothing, but before 4.18 rpm cannot unpack into one.
     """
-    if package.owns_prefix:
-        builder.with_ghost(rpm_rs.FileOptions.ghost_dir(package.prefix, **_PLAIN_DIRECTORY))
-    filled = {parent(entry.path) for entry in package.entries}
-    for entry in package.entries:
-        path = f"{package.prefix}/{entry.path}"
-        if entry.kind == LINK:
-            builder.with_symlink(rpm_rs.FileOptions.symlink(path, entry.target, **_owner(entry)))
-        elif entry.kind == DIR:
-            attributes = {"permissions": entry.mode, **_owner(entry)}
-            if attributes == _PLAIN_DIRECTORY and entry.path in filled:
-                builder.with_ghost(rpm_rs.FileOptions.ghost_dir(path, **attributes))
-            else:
-                builder.with_dir_entry(rpm_rs.FileOptions.dir(path, **attributes))
+    return directory._replace(mode=_PLAIN_MODE, owner=_ROOT) if directory.mode & 0o555 == 0o555 else directory
 
 
-def _owner(entry: Entry) -> dict[str, str]:
-    user, group = ("root" if part in ("$username", "$usergroup", "0") else part for part in entry.owner.split(":"))
-    if user.isdigit() or group.isdigit():
+def _user_and_group(entry: Entry) -> list[str]:
+    names = system_owner(entry).split(":")
+    if any(name.isdigit() for name in names):
         raise PackError(
-            f"{entry.path} belongs to {entry.owner}, and an rpm knows owners only by name",
-            where=entry.scope.origin,
+            f"{entry.path} belongs to {entry.owner}, and an rpm knows owners only by name", where=entry.scope.origin
         )
-    return {"user": user, "group": group}
+    return names
 
 
-def _source(entry: Entry, spare: str, epoch: int) -> str:
-    """The staged file, or a copy at `spare` if the library would learn more from it than its content.
+def _description(package: SystemPackage, job: BuildJob) -> _Tags:
+    texts = {
+        Tag.NAME: package.name,
+        Tag.VERSION: package.version,
+        Tag.RELEASE: RELEASE,
+        Tag.ARCH: package.identity.arch,
+        Tag.OS: "linux",
+        Tag.LICENSE: job.metadata.license or "Unknown",
+        Tag.PACKAGER: job.metadata.maintainer,
+        Tag.BUILDHOST: "localhost",
+        Tag.SOURCERPM: f"{package.name}-{package.version}-{RELEASE}.src.rpm",  # one without is taken for a source
+        Tag.RPMVERSION: "4.11.0",  # rpm 4.20 crashes on a Lua script without it
+        Tag.PAYLOADFORMAT: "cpio",
+        Tag.PAYLOADCOMPRESSOR: job.codec,
+        Tag.PAYLOADFLAGS: "6" if job.codec == GZIP else "1",
+        Tag.ENCODING: "utf-8",
+    }
+    translatable = {Tag.SUMMARY: package.summary, Tag.DESCRIPTION: package.summary, Tag.GROUP: "Unspecified"}
+    return {
+        **{tag: string(text) for tag, text in texts.items() if text},
+        **{tag: string(text, translatable=True) for tag, text in translatable.items()},
+        Tag.I18NTABLE: strings(["C"]),
+        Tag.BUILDTIME: integers([job.epoch]),
+        Tag.PAYLOADDIGESTALGO: integers([_SHA256]),
+    }
 
-    It takes over hard links, and any time that is earlier than the epoch.
-    """
-    if isinstance(entry.source, str) and not entry.path.endswith(".py"):
-        found = os.stat(entry.source)
-        if epoch <= found.st_mtime < 2**32 and found.st_nlink == 1:
-            return entry.source
-    with open(spare, "wb") as copy:
-        time = member_time(entry, copy_and_hash(entry, None, copy.write), epoch)
-    os.utime(spare, (time, time))
-    return spare
+
+def _scripts(package: SystemPackage) -> _Tags:
+    targets = {link.path: link.target for link in package.links}
+    directories = {entry.path for entry in package.entries if entry.kind == DIR}
+    destinations = {path: follow(path, targets, "") for path in targets}
+    to_directories = {path: destination for path, destination in destinations.items() if destination in directories}
+    undeclared = [entry.path for entry in package.entries if entry.kind == DIR and not is_declared(entry)]
+    undeclared += ["."] * package.owns_prefix
+    tags: _Tags = {
+        Tag.PRETRANS: string(package.script("rpm_pretrans.lua.j2", to_directories=to_directories, lua=_lua_string)),
+        Tag.PRETRANSPROG: string("<lua>"),
+    }
+    for name, script, program in (
+        ("pre", Tag.PREIN, Tag.PREINPROG),
+        ("post", Tag.POSTIN, Tag.POSTINPROG),
+        ("preun", Tag.PREUN, Tag.PREUNPROG),
+        ("postun", Tag.POSTUN, Tag.POSTUNPROG),
+        ("posttrans", Tag.POSTTRANS, Tag.POSTTRANSPROG),
+    ):
+        if name != "post" or package.install_hook:
+            tags |= {
+                script: string(package.script(f"rpm_{name}.sh.j2", undeclared=undeclared)),
+                program: string("/bin/sh"),
+            }
+    return tags
 
 
-def _inspect(entry: Entry, source: str, check_elf: ElfCheck | None) -> None:
-    """The library reads the file on its own, and would not say which one it could not open."""
-    with open(source, "rb", buffering=0) as file:
-        size = os.fstat(file.fileno()).st_size
-        if size != entry.size:
-            raise changed_while_reading(entry)
-        if check_elf and file.read(len(ELF_MAGIC)) == ELF_MAGIC:
-            check_elf(entry, memoryview(os.pread(file.fileno(), min(size, FRAME), 0)))
+def _lua_string(text: str) -> str:
+    """For text without control characters."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _sizes(stored: int, unpacked: int) -> _Tags:
+    """Of the header with the payload, and of the payload without compression."""
+    if max(stored, unpacked) > cpio.MAX_FILE_BYTES:
+        return {SignatureTag.LONGSIZE: integers([stored], 64), SignatureTag.LONGARCHIVESIZE: integers([unpacked], 64)}
+    return {SignatureTag.SIZE: integers([stored]), SignatureTag.PAYLOADSIZE: integers([unpacked])}
+
+
+def _filled(signature: _Tags) -> bytes:
+    def packed(free: int) -> bytes:
+        return pack_header(SignatureTag.REGION, signature | {SignatureTag.RESERVEDSPACE: binary(bytes(free))})
+
+    return packed(_SIGNATURE_BYTES - len(packed(0)))

@@ -11,5 +11,4 @@ from .job import BuildJob
 
 def write_run(file: BinaryIO, job: BuildJob) -> None:
     header = render("run_header.sh.j2", identity=job.release.identity, launch=script("launch.sh").decode())
-    file.write(header.encode())
-    file.write(engine_zip(comment=write_archive(file, job, job.codec).line()))
+    write_archive(file, job, job.codec, header.encode(), engine_zip)

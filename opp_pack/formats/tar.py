@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from opp_pack.engine.archive.package import TAR_BLOCK
@@ -10,18 +11,28 @@ from opp_pack.engine.model.entries import DIR, FILE, LINK, Entry
 END_OF_ARCHIVE = bytes(2 * TAR_BLOCK)
 
 DATED_BY_CONTENT = ".py"
+HARD_LINK = "hard link"  # the kind of a member whose content is stored with another
 
 _NAME = 100
 _AFTER_CHECKSUM = TAR_BLOCK - 156
-_TYPES = {FILE: b"0", LINK: b"2", DIR: b"5"}
+_TYPES = {FILE: b"0", HARD_LINK: b"1", LINK: b"2", DIR: b"5"}
 _LONG_NAME, _LONG_TARGET = b"L", b"K"
 _ZEROS = bytes(TAR_BLOCK)
 
 
-def header(entry: Entry, mtime: int) -> bytes:
+def with_hard_links(entries: Sequence[Entry], links: Mapping[int, int]) -> list[Entry]:
+    """`links` gives, for the number of an entry, the number of the earlier one that has its content."""
+    members = list(entries)
+    for number, original in links.items():
+        members[number] = entries[number]._replace(kind=HARD_LINK, size=0, target=entries[original].path)
+    return members
+
+
+def header(entry: Entry, mtime: int, root: str = "") -> bytes:
+    """`root` goes in front of the entry's path."""
     path, kind, mode, owner, size, _, target = entry[:7]
-    name = (path + "/" if kind == DIR else path).encode("utf-8", "surrogateescape")
-    link = os.fsencode(target) if target else b""
+    name = (f"{root}{path}/" if kind == DIR else root + path).encode("utf-8", "surrogateescape")
+    link = os.fsencode(root + target if kind == HARD_LINK else target) if target else b""
     block = _block(name[:_NAME], size, *_constants(mode, owner, mtime, _TYPES[kind], link[:_NAME]))
     if len(name) > _NAME:
         block = _long(_LONG_NAME, name) + block

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from opp_pack.engine.model.text import aligned, human_size
-from opp_pack.engine.system.workers import usable_cores
+from opp_pack.engine.system.limits import usable_cores
 
 from .contests import contests, set_up
 from .measuring import Run, median_seconds, peak_bytes, shell

@@ -3,11 +3,13 @@ import os
 import random
 import subprocess
 import tarfile
+from contextlib import closing
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from opp_pack.engine.archive.package import Package
 from opp_pack.engine.model.entries import Entry, Identity
 from opp_pack.engine.model.errors import PackError
 from opp_pack.formats import tar
@@ -100,3 +102,24 @@ def test_pythons_tarfile_reads_every_header(path, target, size, owner):
 )
 def test_the_file_is_named_as_cann_names_it(product, chip, expected):
     assert file_name(Identity("ops", "8.2.RC1", "aarch64", "ops", product, chip), "run") == expected
+
+
+@pytest.mark.parametrize("suffix", ["tar.zst", "tar.gz", "run"])
+def test_the_checks_of_frames_and_envelope_cover_every_byte(tmp_path, suffix):
+    path = write_package(plan_of(tmp_path, EVERYTHING, {"opp/a": "text"}), tmp_path / "ops", suffix)
+
+    def check():
+        with closing(Package(str(path))) as package:
+            assert package.checks_frames
+            package.check_envelope()
+            for number in range(package.frame_count):
+                package.frame(number)
+
+    check()
+    whole = path.read_bytes()
+    with path.open("r+b", buffering=0) as file:
+        for place in {*range(0, len(whole), len(whole) // 200), *range(len(whole) - 250, len(whole))}:
+            os.pwrite(file.fileno(), bytes([whole[place] ^ 1]), place)
+            with pytest.raises(PackError):
+                check()
+            os.pwrite(file.fileno(), whole[place : place + 1], place)

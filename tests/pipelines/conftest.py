@@ -1,6 +1,6 @@
 import pytest
 
-from tests.pipelines.projects import Builder, run
+from tests.pipelines.projects import Builder, Releases, run
 from tests.pipelines.roots import Dpkg, Rpm
 from tests.support import tool
 
@@ -8,6 +8,11 @@ from tests.support import tool
 @pytest.fixture
 def build(cli, tmp_path):
     return Builder(cli, tmp_path)
+
+
+@pytest.fixture
+def release(tmp_path):
+    return Releases(tmp_path)
 
 
 @pytest.fixture(params=[Dpkg, Rpm], ids=["deb", "rpm"])

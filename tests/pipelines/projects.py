@@ -2,9 +2,11 @@
 
 import json
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
-from tests.support import NATIVE, config, write_tree
+from opp_pack.engine.model.selection import resolve_collisions
+from tests.support import NATIVE, config, plan_of, write_package, write_tree
 
 FORMATS = ["tar.zst", "tar.gz", "run", "deb", "rpm"]
 EVERY_FORMAT = [word for name in FORMATS for word in ("--format", name)]
@@ -31,6 +33,23 @@ def run(*words, status=0, **options):
 def directory_at(install_path):
     """A manifest's body that installs the staged directory `files`."""
     return f'<file_info install_path="{install_path}"><file value="files"/></file_info>'
+
+
+class Releases:
+    """Writes debs and rpms for /opt/cann in this process. Each file is installed where it is staged."""
+
+    def __init__(self, directory):
+        self.directory, self.count = directory, 0
+
+    def __call__(self, suffix, files, version="1", name="ops", *, body="", subdir_mod=550, added=(), **settings):
+        self.count += 1
+        directory = self.directory / f"release-{self.count}"
+        for top in sorted({path.split("/")[0] for path in files} - {"version.info"}):
+            body += f'<file_info><file value="{top}" install_mod="440" subdir_mod="{subdir_mod}"/></file_info>'
+        plan = plan_of(directory, config(body, name=name), files, version=version)
+        declarations = [*plan.declarations, *added]
+        plan = replace(plan, declarations=declarations, entries=resolve_collisions(declarations))
+        return write_package(plan, directory / f"{name}.{suffix}", suffix, **{"prefix": "/opt/cann"} | settings)
 
 
 class Builder:

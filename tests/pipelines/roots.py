@@ -1,12 +1,17 @@
 """Scratch roots that the real dpkg and rpm install into."""
 
+import functools
 import os
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from tests.pipelines.projects import run
 from tests.support import tool, write_tree
+
+PROGRAMS = "sh cat chmod chown cmp cp grep ln mkdir mv rm rmdir sort stat uname"
 
 
 class Root:
@@ -20,7 +25,7 @@ class Root:
             (path / directory).mkdir(parents=True)
         (path / "dev/null").touch()
         shutil.copy(tool("busybox"), path / "bin/busybox")
-        for name in ("sh", "cat", "chmod", "cp", "mkdir", "mv", "rm", "sort", "uname"):
+        for name in PROGRAMS.split():
             (path / "bin" / name).symlink_to("busybox")
 
     def at(self, path):
@@ -59,21 +64,35 @@ class Dpkg(Root):
         return run(tool("dpkg-deb"), "--show", f"--showformat={form}", package).stdout.split("|")
 
 
+class HostDpkg(Dpkg):
+    """Runs the scripts outside the root, where they find dpkg-query and dpkg-divert."""
+
+    def call(self, *words, status=0):
+        return super().call("--force-script-chrootless", *words, status=status)
+
+
+@functools.cache
+def shell_rpm():
+    """Scripts make a package require /bin/sh, and rpm looks for that in its database."""
+    spec = "Name: shell\nVersion: 1\nRelease: 1\nSummary: -\nLicense: -\nProvides: /bin/sh\n%description\n%files\n"
+    with tempfile.TemporaryDirectory() as directory:
+        write_tree(Path(directory), {"shell.spec": spec})
+        run(tool("rpmbuild"), "-bb", f"-D_topdir {directory}", f"-D_dbpath {directory}", f"{directory}/shell.spec")
+        return next(Path(directory).rglob("*.rpm")).read_bytes()
+
+
 class Rpm(Root):
     suffix = "rpm"
 
-    def __init__(self, path):
+    def __init__(self, path, program="rpm"):
         super().__init__(path)
-        # Scripts make a package require /bin/sh, and rpm looks for that in its database.
-        rpm_rs = pytest.importorskip("rpm_rs")
-        shell = rpm_rs.PackageBuilder("shell", "1", "none", "noarch")
-        shell.using_config(rpm_rs.BuildConfig(format=rpm_rs.RpmFormat.V4))
-        shell.provides("/bin/sh")
-        shell.build().write_file(path / "shell.rpm")
+        self.program = tool(program)
+        write_tree(path, {"shell.rpm": shell_rpm()})
         self.install(path / "shell.rpm")
 
-    def call(self, *words, status=0):
-        done = run(tool("rpm"), "--root", self.path, "--dbpath", "/var/lib/rpm", *words, status=status)
+    def call(self, *words, status=0, name="rpm"):
+        program = os.path.join(os.path.dirname(os.path.realpath(self.program)), name)
+        done = run(program, "--root", self.path, "--dbpath", "/var/lib/rpm", *words, status=status)
         assert status != 0 or "scriptlet failed" not in done.stderr, done.stderr
         return done
 
@@ -84,7 +103,7 @@ class Rpm(Root):
         return self.call("--erase", name)
 
     def differences(self, name):
-        return self.call("--verify", "--noghost", name, status=None).stdout
+        return self.call("--verify", name, status=None).stdout
 
     def fields(self, package):
         form = "%{NAME}|%{VERSION}|%{ARCH}|%{PACKAGER}|%{SUMMARY}"

@@ -224,11 +224,11 @@ def test_scripts_pass_shellcheck(build, tmp_path, content):
     scripts = tmp_path / "scripts"
     run(tool("dpkg-deb"), "--control", build("deb", *FIXED, **content), scripts)
     package = build("rpm", **content)
-    for tag in ("PREIN", "POSTIN", "PREUN", "POSTTRANS"):
+    for tag in ("PREIN", "POSTIN", "PREUN", "POSTUN", "POSTTRANS"):
         query = [tool("rpm"), "--dbpath", tmp_path / "db", "-qp", "--queryformat", f"%|{tag}?{{%{{{tag}}}}}|"]
         (scripts / tag).write_text(run(*query, package).stdout)
     found = [path for path in scripts.iterdir() if path.read_text().startswith("#!/bin/sh")]
-    assert len(found) == 7 + (content is HOOKED)
+    assert len(found) == 8 + (content is HOOKED)
     run(tool("shellcheck"), *found)
 
 
@@ -248,9 +248,3 @@ def test_scripts_pass_shellcheck(build, tmp_path, content):
 )
 def test_refuses_what_the_format_cannot_hold(build, suffix, words, content, message):
     assert message in build.refusal(suffix, *words, **content)
-
-
-def test_says_how_to_get_the_rpm_library(build, tmp_path):
-    without = write_tree(tmp_path / "without", {"rpm_rs.py": "raise ModuleNotFoundError"})
-    done = build.run(build.project(), "--format", "rpm", status=1, env={"PYTHONPATH": str(without)})
-    assert "opp-pack[rpm]" in done.stderr

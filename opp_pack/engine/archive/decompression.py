@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import mmap
 import zlib
+from contextlib import suppress
 from typing import Callable
 
 from ..model.errors import PackError
@@ -25,9 +26,20 @@ def decompressor(codec: str) -> Decompress:
     if codec != ZSTD:
         raise ValueError("its compression is unknown")
     try:
-        return _python_zstd()
-    except ImportError:  # before Python 3.14
         return _system_zstd()
+    except PackError:
+        with suppress(ImportError):  # before Python 3.14
+            return _python_zstd()
+        raise
+
+
+def working_memory(codec: str, frame_size: int) -> int:
+    """libzstd decodes straight into our buffer. zlib and compression.zstd hold the content a second time."""
+    with suppress(PackError):
+        if codec == ZSTD:
+            _system_zstd()
+            return frame_size
+    return 2 * frame_size
 
 
 def _gunzip(frame: bytes, size: int) -> bytes:

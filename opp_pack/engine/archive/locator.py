@@ -12,6 +12,7 @@ FORMAT = 1
 # Every format, present or future, starts its locator with this and its number, within the last bytes.
 _MAGIC = b"opp-pack package format "
 _TAIL = 1024
+LOCATOR_BYTES = 160  # always the same, so that the bytes around it can be hashed before it is known
 
 
 class Locator(NamedTuple):
@@ -23,7 +24,7 @@ class Locator(NamedTuple):
     index_digest: str  # SHA-256 of the compressed frame
 
     def line(self) -> bytes:
-        return _MAGIC + " ".join(map(str, (FORMAT, *self))).encode() + b"\n"
+        return (_MAGIC + " ".join(map(str, (FORMAT, *self))).encode()).ljust(LOCATOR_BYTES - 1) + b"\n"
 
 
 def find_locator(descriptor: int, where: str) -> Locator:

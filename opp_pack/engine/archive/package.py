@@ -16,11 +16,19 @@ from ..model import columns
 from ..model.entries import FILE, LINK, SPECIAL, Entry, Identity, check_name
 from ..model.errors import PackError
 from ..model.paths import invalid_paths, path_error
-from .decompression import MAX_FRAME_BYTES, Decompress, decompressor
-from .locator import find_locator
+from ..system.limits import LIGHT_WORKER
+from .decompression import MAX_FRAME_BYTES, Decompress, decompressor, working_memory
+from .locator import LOCATOR_BYTES, find_locator
 
 MAX_INDEX_BYTES = 1 << 30
 TAR_BLOCK = 512
+
+_MAX_ENVELOPE_BYTES = 64 << 20
+
+
+def envelope_digest(head: bytes, tail: bytes) -> str:
+    """Of what lies before the first frame and after the index, with zeros in place of the locator."""
+    return hashlib.sha256(head + tail).hexdigest()
 
 
 class _CurrentFrame(threading.local):
@@ -70,6 +78,26 @@ class Package:
     def frame_count(self) -> int:
         return len(self._offsets) - 1
 
+    @property
+    def checks_frames(self) -> bool:
+        """Whether `frame` finds all damage, so that a file's content needs no check of its own."""
+        return self._frame_digests is not None
+
+    @property
+    def worker_bytes(self) -> int:
+        """The memory of a worker that reads frames."""
+        return LIGHT_WORKER + working_memory(self.locator.codec, self._largest_frame)
+
+    def check_envelope(self) -> None:
+        """Raise if what surrounds the frames and the index is damaged, such as the installer of a .run."""
+        if self._envelope is None:  # release 0.1.0 did not record it
+            return
+        locator = self.locator
+        head = os.pread(self.descriptor, min(locator.start, _MAX_ENVELOPE_BYTES), 0)
+        tail = os.pread(self.descriptor, _MAX_ENVELOPE_BYTES, locator.index_position + locator.index_length)
+        if envelope_digest(head, tail.replace(locator.line(), bytes(LOCATOR_BYTES))) != self._envelope:
+            raise PackError("the package is damaged: its start or end does not match its checksum", where=self.path)
+
     def frame(self, number: int) -> memoryview:
         current = self._current
         if current.number != number:
@@ -77,6 +105,8 @@ class Package:
             position, end = self._positions[number : number + 2]
             with columns.parsing("the package", self.path):
                 frame = os.pread(self.descriptor, end - position, position)
+                if self._frame_digests and hashlib.sha256(frame).hexdigest() != self._frame_digests[number]:
+                    raise ValueError("a frame does not match its checksum")
                 current.content = self._expand(frame, self._offsets[number + 1] - self._offsets[number])
             current.number = number
         return current.content
@@ -97,6 +127,7 @@ class Package:
         if hashlib.sha256(frame).hexdigest() != locator.index_digest:
             raise ValueError("its index does not match its checksum")
         text = str(self._expand(frame, locator.index_size)[TAR_BLOCK:], "ascii")
+        self._current = _CurrentFrame()  # frees the buffer, which each worker would otherwise copy
         return json.JSONDecoder().raw_decode(text)[0]  # the archive's padding follows
 
     def _parse(self, index: Any) -> None:
@@ -105,6 +136,15 @@ class Package:
             columns.require_column(column, int, len(sizes))
             if not all(0 < number <= MAX_FRAME_BYTES for number in column):
                 raise ValueError("a frame is empty, or beyond the limit of 64 MiB")
+        self._largest_frame = max(sizes, default=0)
+        # A package of release 0.1.0 has none of these three.
+        self._frame_digests: list[str] | None = index.get("frame_digests")
+        self._envelope: str | None = index.get("envelope")
+        self.glibc: str = index.get("glibc", "")  # the oldest version that its libraries run on
+        if self._frame_digests is not None:
+            columns.require_column(self._frame_digests, str, len(sizes))
+        if self.glibc != "" and not all(map(str.isdecimal, self.glibc.split("."))):
+            raise ValueError("the glibc that it requires is no version")
         self._positions = list(accumulate([self.locator.start, *lengths]))
         self._offsets = list(accumulate([0, *sizes]))
         if self._positions[-1] != self.locator.index_position:

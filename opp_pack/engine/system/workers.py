@@ -8,8 +8,8 @@ and open files, and end when their pipe to it does.
 from __future__ import annotations
 
 import fcntl
+import gc
 import io
-import math
 import os
 import pickle
 import select
@@ -21,6 +21,7 @@ from contextlib import suppress
 from typing import Any, NoReturn, TypeVar
 
 from ..model.errors import PackError
+from .limits import LIGHT_WORKER, affordable_workers
 from .signals import block_stop_signals
 
 Task = TypeVar("Task")
@@ -29,24 +30,16 @@ Result = TypeVar("Result")
 _F_SETPIPE_SZ = 1031  # in `fcntl` from Python 3.10
 
 
-def usable_cores() -> int:
-    """The cores of the affinity mask, or fewer where a container has a CPU quota."""
-    cores = len(os.sched_getaffinity(0))
-    with suppress(OSError, ValueError), open("/sys/fs/cgroup/cpu.max") as file:
-        quota, period = map(int, file.read().split())
-        cores = min(cores, math.ceil(quota / period))
-    return cores
-
-
 def parallel(
-    work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int = 0, ahead: int = 1000
+    work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int = 0, ahead: int = 1000, memory: int = LIGHT_WORKER
 ) -> Generator[Result, None, None]:
     """Yield `work(task)` for each task, in order. An error in a worker is raised here.
 
+    Without `jobs`, there are as many workers as the process can afford if each needs `memory` bytes.
     Workers run at most `ahead` tasks beyond the awaited one, in addition to one each, which bounds the
     memory that waiting results take. Closing the generator stops them. `work` must be safe to call from threads.
     """
-    jobs = min(jobs or usable_cores(), len(tasks))
+    jobs = min(jobs or affordable_workers(memory), len(tasks))
     if jobs <= 1:
         yield from map(work, tasks)
     else:
@@ -125,6 +118,7 @@ def _serve(
     work: Callable[[Task], Result], tasks: Sequence[Task], tickets: int, report: int, unused: list[int]
 ) -> NoReturn:
     try:
+        gc.freeze()  # a collection would touch, and so copy, every object of the parent
         for descriptor in unused:
             os.close(descriptor)
         with open(report, "wb") as pipe:

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from opp_pack.engine.model.errors import PackError
-from opp_pack.engine.system.workers import parallel, usable_cores
+from opp_pack.engine.system.limits import usable_cores
+from opp_pack.engine.system.workers import parallel
 
 
 def without_threads(program):

@@ -1,0 +1,36 @@
+"""Finds the oldest glibc that a release's libraries and programs run on."""
+
+from collections.abc import Iterable, Sequence
+
+from opp_pack.engine.archive.contents import for_each, read_start
+from opp_pack.engine.archive.release import ELF_MAGIC
+from opp_pack.engine.model.entries import FILE, Entry
+from opp_pack.engine.model.errors import PackError
+from opp_pack.engine.model.feedback import Feedback
+lazy from opp_pack.linking import newest, read_linking, runs_on_card
+
+ELF_START = 20  # the bytes of an ELF header up to the end of e_machine
+
+_MACHINES = frozendict({"aarch64": b"\xb7\0", "x86_64": b"\x3e\0"})
+
+
+def required_glibc(entries: Sequence[Entry], arch: str, feedback: Feedback) -> str:
+    """Such as "2.34". Empty if nothing links to glibc."""
+    files = [entry for entry in entries if entry.kind == FILE]
+    found = for_each(lambda entry: glibc_of(entry, read_start(entry.source), arch), files, None, feedback, "Checking")
+    return newest_glibc(version for _, version in found)
+
+
+def glibc_of(entry: Entry, start: bytes, arch: str) -> str:
+    """For the file that starts so. The host loads neither the card's code nor another architecture's stubs."""
+    if start[:4] != ELF_MAGIC or start[18:ELF_START] != _MACHINES[arch] or runs_on_card(entry.path):
+        return ""
+    try:
+        return read_linking(entry).requires("GLIBC")
+    except PackError:  # a damaged library, which lint reports
+        return ""
+
+
+def newest_glibc(versions: Iterable[str]) -> str:
+    names = {f"GLIBC_{version}" for version in versions if version}
+    return newest(names, "GLIBC") if names else ""
