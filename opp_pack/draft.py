@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from opp_pack.checks.rules.architecture import ARCH_DIRECTORIES
@@ -13,14 +14,13 @@ from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.paths import STATE_DIR, all_ancestors, parent
 from opp_pack.linking import NPU, demanded_by, machine, runs_on_card
 from opp_pack.manifest.staging import Stage, Staged
+from opp_pack.sources.kinds.directory import vendor_directories
+from opp_pack.sources.vendors import DATA_MODE, LIBRARY, PROGRAM_MODE, SET_ENV
 
-PROGRAM_MODE, DATA_MODE = 0o550, 0o440
-
-# Other packages install into these too. No entry names them, so they get 750 and stay writable.
+# Other packages install into these too, so no entry names them.
 _SHARED = {"opp", "opp/built-in", VENDORS, "share", INFO}
 _MAX_FILES, _MAX_NAMES = 12, 40  # in a directory whose content is named piece by piece
 _DEEPEST_SPLIT_FOR_MODES = 3
-_LIBRARY = re.compile(r"\.so(\.\d+)*$")
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # The format has no escape. An empty variable keeps `$` from `(`, and a space from the end of its attribute.
 _NOTHING = "$(OS_VER)"
@@ -32,12 +32,19 @@ class Draft:
     """Directories and names are as the manifest writes them, with variables."""
 
     arch: str | None  # None if nothing in the tree depends on it
-    directories: dict[str, dict[str, int]]  # the names to ship from each, with the mode of their files
+    # By where it is staged and where it is installed: the names to ship from each, with the mode of their files.
+    directories: dict[tuple[str, str], dict[str, int]]
     patterns: bool = False
+    left_out: tuple[str, ...] = ()  # staged paths
 
 
 def draft_manifest(stage: Stage, arch: str | None) -> Draft:
-    staged = stage.walk("", False, "")
+    """A build's vendors go to opp/vendors. Any other tree is installed as it is staged."""
+    vendors = vendor_directories(stage.root)
+    roots = {below: f"{VENDORS}/{name}" for name, below in vendors.items()}
+    if not roots or all(below == installed for below, installed in roots.items()):
+        roots = {"": ""}
+    staged = [each for root in roots for each in stage.walk(root, False, "")]
     if not staged:
         raise PackError(f"the staging tree {stage.root} is empty", "Lay it out as it is to be installed.")
     if any(each.path == STATE_DIR for each in staged):
@@ -51,45 +58,64 @@ def draft_manifest(stage: Stage, arch: str | None) -> Draft:
     programs = {
         path
         for path, file in files.items()
-        if file.mode & 0o100 or machines[path] not in (None, NPU) or _LIBRARY.search(path)
+        if file.mode & 0o100 or machines[path] not in (None, NPU) or LIBRARY.search(path)
     }
     with_programs = programs | all_ancestors(programs)
     children = defaultdict(list)
     for each in staged:
         children[parent(each.path)].append(each)
-    if not _nameable(children[""]):
+    if roots == {"": ""} and not _nameable(children[""]):
         mode = PROGRAM_MODE if programs else DATA_MODE
         if FILELIST_NAME in files:  # a pattern would name it, and so get the packager's table in its place
-            return Draft(arch, {"": {".": mode}})
+            return Draft(arch, {("", ""): {".": mode}})
         starts = sorted({".*" if each.path.startswith(".") else "*" for each in children[""]})
-        return Draft(arch, {"": dict.fromkeys(starts, mode)}, True)
+        return Draft(arch, {("", ""): dict.fromkeys(starts, mode)}, True)
     variable = _variable_directories(children, arch)
     mixed = with_programs & all_ancestors(files.keys() - programs)
-    worth_splitting = _SHARED | all_ancestors(variable)
+    scripts = sorted(files.keys() & {os.path.join(below, SET_ENV) for below in vendors.values()})
+    worth_splitting = _SHARED | all_ancestors(variable) | all_ancestors(scripts)
     worth_splitting |= {
         directory
         for directory in mixed
         if directory.count("/") < _DEEPEST_SPLIT_FOR_MODES and all(c.kind == DIR for c in children[directory])
     }
-    directories: dict[str, dict[str, int]] = defaultdict(dict)
+    directories: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    left_out = _beside(stage, roots)
 
-    def name_children(directory: str, written: str) -> None:
+    def mode_for(path: str) -> int:
+        return PROGRAM_MODE if path in with_programs or (programs and not path) else DATA_MODE
+
+    def name_children(directory: str, source: str, destination: str) -> None:
         for path in (each.path for each in children[directory]):
+            if path in scripts:  # it names the build's directory, and an install writes a new one
+                left_out.append(path)
+                continue
             name = os.path.basename(path)
             text = ARCH_DIRECTORIES[name][1] if path in variable else literal(name)
             fixed = name in ARCH_DIRECTORIES and path not in variable
             if path in worth_splitting and not fixed and children[path] and _nameable(children[path]):
-                name_children(path, os.path.join(written, text))
+                name_children(path, os.path.join(source, text), os.path.join(destination, text))
             else:
-                directories[written][text] = PROGRAM_MODE if path in with_programs else DATA_MODE
+                directories[source, destination][text] = mode_for(path)
 
-    name_children("", "")
-    return Draft(arch, dict(sorted(directories.items())))
+    for root, installed in roots.items():
+        if _nameable(children[root]):
+            name_children(root, literal(root), literal(installed))
+        else:
+            directories[literal(root), literal(installed)]["."] = mode_for(root)
+    return Draft(arch, dict(sorted(directories.items())), left_out=tuple(left_out))
 
 
 def literal(text: str) -> str:
     """The text in the form that gives it back once variables have been replaced."""
     return _NEEDS_A_GAP.sub(_NOTHING, text)
+
+
+def _beside(stage: Stage, roots: Collection[str]) -> list[str]:
+    """What lies on the way to the roots, and is none of them."""
+    above = {parent(path) for path in {*roots, *all_ancestors(roots)} if path}
+    found = (os.path.join(directory, name) for directory in above for name in stage.names(directory))
+    return sorted(path for path in found if path not in above and path not in roots)
 
 
 def _architecture(staged: list[Staged], machines: dict[str, str | None]) -> str | None:

@@ -6,13 +6,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from opp_pack.checks.rules.architecture import ARCH_DIRECTORIES
-from opp_pack.draft import DATA_MODE, PROGRAM_MODE, draft_manifest, literal
+from opp_pack.draft import draft_manifest, literal
 from opp_pack.engine.model.entries import check_name, machine_arch, normal_arch
 from opp_pack.engine.model.errors import PackError
 from opp_pack.manifest.staging import Stage
 from opp_pack.manifest.variables import Target, find_version
 from opp_pack.project import FILE_NAME
 from opp_pack.rendering import render
+from opp_pack.sources.vendors import DATA_MODE, DIRECTORY_MODE
 
 from .context import pack_errors
 
@@ -26,6 +27,7 @@ class NewProject:
     name: str
     version: str
     arch: str | None  # None if nothing in the tree depends on it
+    left_out: tuple[str, ...]  # what is staged beside a build's vendors, and their set_env.bash
 
 
 @pack_errors()
@@ -48,14 +50,14 @@ def init(stage: str, name: str | None, out: str, arch: str | None, version: str 
         "version": version or (None if staged_version else FIRST_VERSION),
     }
     manifest, project = (os.path.normpath(os.path.join(out, p)) for p in (f"manifests/{name}.xml", FILE_NAME))
-    modes = {"program_mode": PROGRAM_MODE, "data_mode": DATA_MODE}
+    modes = {"directory_mode": DIRECTORY_MODE, "data_mode": DATA_MODE}
     _create(
         {
             manifest: render("init_manifest.xml.j2", name=name, block=literal(name), draft=draft, **modes),
             project: render("init_project.toml.j2", settings={k: _toml(v) for k, v in settings.items() if v}),
         }
     )
-    return NewProject(manifest, project, name, staged_version or FIRST_VERSION, draft.arch)
+    return NewProject(manifest, project, name, staged_version or FIRST_VERSION, draft.arch, draft.left_out)
 
 
 def _stage_setting(path: str, arch: str | None) -> str:

@@ -10,6 +10,7 @@ from opp_pack.engine.model.feedback import Feedback
 from opp_pack.project import Project
 from opp_pack.sources.opening import open_source
 from opp_pack.sources.options import SourceOptions
+from opp_pack.sources.scratch import PrefixScratch
 from opp_pack.sources.source import Source
 lazy from opp_pack.checks.gates import checked_release
 lazy from opp_pack.engine.operations.install import InstallOptions
@@ -21,7 +22,11 @@ lazy from opp_pack.sources.manifest import no_version
 def open_installable(
     path: str | None, given: SourceOptions, project: Project, options: InstallOptions, feedback: Feedback
 ) -> Iterator[Sequence[Release]]:
-    with open_source(path, given._replace(chip=options.chip), project, feedback) as source:
+    given = given._replace(chip=options.chip)
+    with (
+        PrefixScratch(options.prefix, options.owner, feedback) as scratch,
+        open_source(path, given, project, feedback, None if options.dry_run else scratch.open) as source,
+    ):
         yield [_staged_release(source.plan, project, options.prefix)] if source.plan else _releases(source, given)
 
 

@@ -20,7 +20,7 @@ def open_source(
     options: SourceOptions,
     project: Project,
     feedback: Feedback,
-    scratch: Callable[[], str] | None = None,
+    scratch: Callable[[], int] | None = None,
 ) -> Iterator[Source]:
     """Without a path, the project's manifest. Content can be read until the block ends. See `Request.scratch`."""
     opener = recognise(path)[1] if path else None

@@ -8,7 +8,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from hashlib import sha256
-lazy import tempfile
 
 from opp_pack.engine.archive.contents import start_writeback, write_fully
 from opp_pack.engine.cann.layout import INFO
@@ -27,11 +26,11 @@ class _Cursor(threading.local):
 
 
 class SolidArchive(Archive):
-    def __init__(self, path: str, reopen: Callable[[], Chunks], scratch: Callable[[], str] | None = None) -> None:
+    def __init__(self, path: str, reopen: Callable[[], Chunks], scratch: Callable[[], int] | None = None) -> None:
         """`reopen` gives the decompressed stream from its start. With `scratch`, members are unpacked there."""
         super().__init__(path)
         self._reopen, self._cursor = reopen, _Cursor()
-        self._scratch, self._directory = scratch, ""
+        self._scratch = scratch
         self._kept: dict[int, bytes] = {}  # the start of each member, and all of some
         self._room = _MAX_KEPT_BYTES
 
@@ -55,25 +54,28 @@ class SolidArchive(Archive):
         kept = self._kept.get(member.position, b"")
         if len(kept) == member.size:
             return iter([memoryview(kept)])
-        if path := self.unpacked(member):
-            return file_chunks(os.open(path, os.O_RDONLY))
+        if found := self.unpacked(member):
+            return file_chunks(os.open(found[1], os.O_RDONLY, dir_fd=found[0]))
         return self._read_again(member)
 
     def start(self, member: Member) -> bytes:
         return self._kept.get(member.position, b"")[:START_BYTES]
 
     def stream_of(self, member: Member) -> int | None:
-        return None if self._directory else 0
+        return None if self._scratch else 0
 
-    def unpacked(self, member: Member) -> str | None:
-        path = f"{self._directory}/{member.position}"
-        return path if self._directory and os.path.exists(path) else None
+    def unpacked(self, member: Member) -> tuple[int, str] | None:
+        if self._scratch and os.access(self._name(member), os.F_OK, dir_fd=self._scratch(), effective_ids=True):
+            return self._scratch(), self._name(member)
+        return None
+
+    def _name(self, member: Member) -> str:
+        return f"{id(self):x}-{member.position}"  # a toolkit's archives share the directory
 
     def _create(self, member: Member, stack: ExitStack) -> int | None:
         if not self._scratch:
             return None
-        self._directory = self._directory or tempfile.mkdtemp(dir=self._scratch())
-        descriptor = os.open(f"{self._directory}/{member.position}", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        descriptor = os.open(self._name(member), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=self._scratch())
         stack.callback(os.close, descriptor)
         stack.callback(start_writeback, descriptor, member.size)
         return descriptor

@@ -1,7 +1,6 @@
 """What every kind of source gives, and what it is given in order to open."""
 
 import os
-import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -18,11 +17,10 @@ lazy from opp_pack.manifest.plan import Plan
 lazy from opp_pack.signatures import trusted_copy
 
 from .options import SourceOptions
+lazy from .vendors import without_set_env
 
 MANIFEST, PACKAGE, STOCK, WHEEL, DEB, RPM = "manifest", "package", "stock", "wheel", "deb", "rpm"
 VENDORS, PREFIX, DIRECTORY = "vendors", "prefix", "directory"
-
-SET_ENV = re.compile(r"opp/vendors/[^/]+/bin/set_env\.bash")
 
 _MANIFEST_OPTIONS = frozendict(stage="--from", version="--version", chip_name="--chip-name", timestamp="--timestamp")
 
@@ -79,13 +77,10 @@ class Source:
         return self.as_installed()
 
     def as_installed(self) -> tuple[Release, ...]:
-        """The releases without a vendor's own set_env.bash, which names where it was built. The engine writes one."""
+        """The releases without what a vendor's installer would replace."""
         if self.kind not in (STOCK, WHEEL, VENDORS):
             return self.releases
-        return tuple(
-            release._replace(declarations=[e for e in release.declarations if not SET_ENV.fullmatch(e.path)])
-            for release in self.releases
-        )
+        return tuple(release._replace(declarations=without_set_env(release.declarations)) for release in self.releases)
 
     def require_choice(self) -> None:
         if self.alternatives:
@@ -102,8 +97,8 @@ class Request:
     options: SourceOptions
     feedback: Feedback
     resources: ExitStack
-    # Gives a private directory. A caller that will need all content names one, so that a stream is read only once.
-    scratch: Callable[[], str] | None = None
+    # Opens a private directory. A caller that will need all content names one, so that a stream is read only once.
+    scratch: Callable[[], int] | None = None
 
     def open_file(self) -> int:
         """With --trust, nothing is read before an allowed signer is found to have signed the file."""

@@ -20,6 +20,7 @@ from opp_pack.engine.model.entries import (
 )
 from opp_pack.engine.model.paths import parent
 from opp_pack.linking import machine
+from opp_pack.manifest.variables import NO_VERSION
 
 from .options import SourceOptions
 from .payload import Payload
@@ -27,9 +28,9 @@ lazy from .filelist import vendor_table
 
 # Directories stay writable, so that whoever installed a vendor can delete it with rm -rf.
 DIRECTORY_MODE, PROGRAM_MODE, DATA_MODE = 0o750, 0o550, 0o440
-NO_VERSION = "0.0.0"
 
 MARKS = ("op_api", "op_impl", "op_proto", "op_graph", "framework")  # a vendor has at least one of these directories
+SET_ENV = "bin/set_env.bash"
 LIBRARY = re.compile(r"\.so(\.\d+)*$")
 
 _VENDOR = re.compile(rf"((?:.*?/)??vendors/[^/]+)/(?:{'|'.join(MARKS)})/", re.DOTALL)
@@ -80,6 +81,11 @@ def vendor_release(
     table, record = vendor_table(share_name, [f"{VENDORS}/{vendor}" for vendor in vendors], DIRECTORY_MODE)
     texts = {FILELIST_NAME: table, RECORD: record, VERSION_INFO: f"Version={version}\nversion_dir=cann\n"}
     return Release(identity, entries, [generated(file, os.fsencode(text), DATA_MODE) for file, text in texts.items()])
+
+
+def without_set_env(entries: Sequence[Entry]) -> list[Entry]:
+    """A vendor's own script names the directory where it was built. The engine writes a new one."""
+    return [e for e in entries if not (e.path.endswith(f"/{SET_ENV}") and e.path.rsplit("/", 3)[0] == VENDORS)]
 
 
 def _mode(entry: Entry) -> int:

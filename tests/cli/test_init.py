@@ -40,7 +40,7 @@ def test_a_tree_is_shipped_by_directories_with_variables_and_the_usual_modes(cli
     assert CROSS_ARCH not in manifest and "$(ARCH)" in manifest and "$(TARGET_ENV)" in manifest
     assert manifest.count("<file ") <= 5
     paths = "bin/run", f"{host}/{CROSS_ARCH}/libhost.so", f"{CROSS_ARCH}-linux/include/7.h", "empty", "opp"
-    assert [mode(tmp_path / "cann" / path) for path in paths] == [0o550, 0o550, 0o440, 0o550, 0o750]
+    assert [mode(tmp_path / "cann" / path) for path in paths] == [0o550, 0o550, 0o440, 0o750, 0o750]
     other = {path.replace(CROSS_ARCH, NATIVE): "" for path, what in files.items() if what is not DIRECTORY}
     write_tree(tmp_path / "build" / NATIVE, other | {"empty": DIRECTORY})
     cli("lint", "--strict", "--arch", NATIVE, cwd=tmp_path / "project")

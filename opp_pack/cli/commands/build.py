@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from itertools import groupby
-from operator import attrgetter
 from typing import Annotated
 
 from typer import Option
@@ -18,7 +17,7 @@ from ..progress import progress_bar
 
 
 def command(
-    source: options.ManifestPath = None,
+    source: options.Source = None,
     formats: Annotated[
         list[str] | None,
         Option("--format", metavar="|".join(FORMATS), help="Repeatable. Default: the suffix, else tar.zst."),
@@ -34,6 +33,9 @@ def command(
         ),
     ] = None,
     version: options.Version = None,
+    chip: Annotated[
+        str | None, Option("--chip", metavar="CHIP", help="Of a wheel with a tree for each chip, only this one.")
+    ] = None,
     chip_name: options.ChipName = None,
     timestamp: options.Timestamp = None,
     prefix: Annotated[
@@ -56,6 +58,7 @@ def command(
 ) -> None:
     """Build packages from a manifest and a staging tree, and list them in SHA256SUMS.
 
+    A stock .run, a wheel, a vendor's directory or a package is converted, and needs no manifest.
     The same input always gives the same bytes. SOURCE_DATE_EPOCH sets the time of the files.
 
     \b
@@ -63,6 +66,7 @@ def command(
       opp-pack build
       opp-pack build ops.xml --from stage --arch aarch64 --version 9.1.0 --format run
       opp-pack build --from 'stage/$(ARCH)' --arch aarch64 --arch x86_64 --format deb --format rpm
+      opp-pack build custom_opp_ubuntu_aarch64.run --version 1.2.0 --format run
       opp-pack build --sign ~/.ssh/release --sbom --json
     """
     started = time.monotonic()
@@ -72,6 +76,7 @@ def command(
             stage=stage,
             arch=arches,
             version=version,
+            chip=chip,
             chip_name=chip_name,
             timestamp=timestamp,
             format=formats,
@@ -91,12 +96,12 @@ def command(
 
 
 def _print_summary(built: Sequence[opp_pack.BuiltPackage], seconds: float) -> None:
-    for arch, group in groupby(built, attrgetter("arch")):
+    for _, group in groupby(built, lambda package: package.path.removesuffix(package.format)):
         packages = list(group)
         names = ", ".join(f"{package.path} ({human_size(package.size)})" for package in packages)
         first = packages[0]
         absent = f", {count(len(first.absent), 'optional file')} absent" if first.absent else ""
-        took = f", in {seconds:.1f} s" if arch == built[-1].arch else ""
+        took = f", in {seconds:.1f} s" if packages[-1] is built[-1] else ""
         print_message(
             f"Built {names} from {count(first.files, 'file')} ({human_size(first.content_size)}){absent}{took}."
         )

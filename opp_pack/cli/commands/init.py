@@ -6,13 +6,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 from opp_pack.api.init import FIRST_VERSION, init
+from opp_pack.engine.model.errors import truncate_lines
 from opp_pack.engine.standalone.console import print_json, print_message
 
 from .. import options
 
 
 def command(
-    stage: Annotated[str, Argument(metavar="STAGE", help="A directory laid out as it is to be installed.")],
+    stage: Annotated[
+        str, Argument(metavar="STAGE", help="A vendor's build output, or a tree laid out as it is installed.")
+    ],
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="The package's name. Default: the output directory's.")
     ] = None,
@@ -26,7 +29,7 @@ def command(
 ) -> None:
     """Write manifests/NAME.xml and opp-pack.toml, with which `opp-pack build` ships all of STAGE.
 
-    Nothing is overwritten.
+    Nothing is overwritten. A vendor in packages/vendors/, in vendors/ or in STAGE itself goes to opp/vendors/.
 
     \b
     Examples:
@@ -39,4 +42,6 @@ def command(
     print_message(
         f"Wrote {made.manifest} and {made.project}, for {made.name} {made.version} ({made.arch or 'any architecture'})."
     )
+    if made.left_out:
+        print_message(f"Left out, as no part of an installed vendor: {', '.join(truncate_lines(made.left_out, 8))}")
     print_message(f"Next{'' if os.path.samefile(out, '.') else f', in {out}'}: opp-pack lint, then opp-pack build")

@@ -66,7 +66,7 @@ def open_content(entry: Entry) -> BinaryIO:
     return open(entry.source, "rb") if isinstance(entry.source, str) else io.BytesIO(read(entry))
 
 
-def unpacked_file(entry: Entry) -> str | None:
+def unpacked_file(entry: Entry) -> tuple[int, str] | None:
     """A scratch file that has the entry's content, already checked, and that may be moved into place."""
     return entry.source.archive.unpacked(entry.source) if isinstance(entry.source, Member) else None
 

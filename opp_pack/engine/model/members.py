@@ -26,8 +26,8 @@ class Archive(ABC):
         """Members of one stream are cheap to read only in order, by one worker. None: it stands alone."""
         return None
 
-    def unpacked(self, member: Member) -> str | None:
-        """A private file that already has the member's content, and that the caller may move away."""
+    def unpacked(self, member: Member) -> tuple[int, str] | None:
+        """The open directory and name of a private file that has the member's content, and may be moved away."""
         return None
 
 

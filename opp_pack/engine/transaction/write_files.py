@@ -70,7 +70,7 @@ def write_files(
         if not unpacked:
             return None
         try:
-            os.rename(unpacked, path, dst_dir_fd=directory)
+            os.rename(unpacked[1], path, src_dir_fd=unpacked[0], dst_dir_fd=directory)
         except OSError as error:
             if error.errno == errno.EXDEV:
                 return None

@@ -8,10 +8,11 @@ from opp_pack.engine.model.entries import DIR, FILE, Entry, Identity, machine_ar
 from opp_pack.engine.model.errors import PackError, UsageError
 from opp_pack.engine.model.paths import STATE_DIR
 lazy from opp_pack.manifest.staging import Stage
+lazy from opp_pack.manifest.variables import NO_VERSION
 
 from ..source import DIRECTORY, PREFIX, VENDORS, Request, Source
 lazy from ..payload import whole_scope
-lazy from ..vendors import MARKS, NO_VERSION, separate_releases
+lazy from ..vendors import MARKS, separate_releases
 
 SUFFIXES: frozendict[str, str] = frozendict()
 
@@ -27,7 +28,7 @@ def recognise(path: str, start: bytes | None) -> str | None:
 
 
 def vendor_directories(path: str) -> dict[str, str]:
-    """The vendors that a directory is or holds, by name, each as a path that starts there. None if it is more."""
+    """The vendors that a directory is or holds, by name, each as a path that starts there."""
     name = os.path.basename(os.path.abspath(path))
     if name != "built-in" and _is_vendor(path):
         return {name: ""}
@@ -36,7 +37,7 @@ def vendor_directories(path: str) -> dict[str, str]:
     for above in ("", *_BUILD_OUTPUTS) if name == "vendors" else _BUILD_OUTPUTS:
         directory = os.path.join(path, above)
         # A staging tree or a prefix has more than opp/, and that must not be dropped in silence.
-        if os.path.isdir(directory) and (above != "opp/vendors" or os.listdir(path) == ["opp"]):
+        if os.path.isdir(directory) and (above != "opp/vendors" or _holds_only(path, above)):
             names = [each for each in sorted(os.listdir(directory)) if _is_vendor(os.path.join(directory, each))]
             if names:
                 return {each: os.path.join(above, each) for each in names}
@@ -61,6 +62,11 @@ def open_source(request: Request) -> Source:
         where=path,
     )
     return Source(path, kind, (Release(identity, _walk(path, path), ()),), refusal=refusal)
+
+
+def _holds_only(path: str, below: str) -> bool:
+    first, _, rest = below.partition("/")
+    return os.listdir(path) == [first] and (not rest or _holds_only(os.path.join(path, first), rest))
 
 
 def _is_vendor(path: str) -> bool:

@@ -11,6 +11,7 @@ from opp_pack.engine.archive.release import Release
 from opp_pack.engine.model.entries import Entry, Identity, machine_arch, normal_arch
 from opp_pack.engine.model.errors import PackError, truncate_lines
 from opp_pack.engine.model.members import Member
+lazy from opp_pack.manifest.variables import NO_VERSION
 
 from ..makeself import MAX_HEADER_BYTES, Part, checked, is_makeself, parse_header
 from ..source import STOCK, Request, Source
@@ -19,7 +20,7 @@ lazy from ..cann_package import cann_release, share_names
 lazy from ..payload import Collector, Payload, require_links_inside
 lazy from ..solid import SolidArchive
 lazy from ..tar import scan_tar
-lazy from ..vendors import NO_VERSION, Vendor, find_vendors, separate_releases
+lazy from ..vendors import Vendor, find_vendors, separate_releases
 
 SUFFIXES: frozendict[str, str] = frozendict()  # a .run that is no makeself archive is taken for one of ours
 
