@@ -160,7 +160,7 @@ def _read_cpp(data: bytes, path: str) -> list[Catalog]:
 
 
 def _add_kernels(catalog: Catalog, data: bytes, path: str, files: _Files) -> None:
-    """An index is at kernel/config/CHIP, or one level below. A kernel counts only if its file is there too."""
+    """A kernel counts only if its file is there too."""
     root, found, rest = path.rpartition("/config/")
     chip = rest.partition("/")[0] if found and "/" in rest else ANY_CHIP
     for name, entry in read_kernel_index(data, path).items():
@@ -179,7 +179,7 @@ def _merged(catalog: Catalog) -> Catalog:
         first = table.setdefault((operator.name, operator.chip), operator)
         if first is operator or first.declared_by != operator.declared_by:
             continue
-        if table is histories:
+        if operator.declared_by == REGISTRATION:
             message = f"{operator.name} is registered twice"
             catalog.faults.append(PackError(message, f"first at {first.where}", where=operator.where))
         elif first != operator:

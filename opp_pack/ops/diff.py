@@ -106,7 +106,7 @@ def _function_changes(old: Api, new: Api, causes: dict[str, list[_Found]]) -> It
 
 
 def _kernel_changes(old: Catalog, new: Catalog, causes: dict[str, list[_Found]]) -> Iterator[_Found]:
-    operators = {(operator.name, operator.chip): operator for operator in new.operators}
+    before, after = _by_chip(old), _by_chip(new)
     for (name, chip), entries in sorted(old.kernels.items()) if new.built else ():
         related = _on(chip, causes.get(name, []))
         if any(_is(found, "removed") for found in related):
@@ -115,9 +115,15 @@ def _kernel_changes(old: Catalog, new: Catalog, causes: dict[str, list[_Found]])
             each for each in related if _is(each, "combinations.lost") or ".format.lost." in each.difference.key
         ]
         remaining = new.kernels.get((name, chip), ())
-        for difference in kernel_differences(entries, remaining, operators.get((name, chip))):
+        was, now = (_dtypes(_on_chip(tables, chip).get(name)) for tables in (before, after))
+        dropped = {port: was[port] - now[port] for port in was if now.get(port)}
+        for difference in kernel_differences(entries, remaining, dropped):
             follows = _breaking_keys(narrowed) if remaining else ()
             yield _Found(name, chip, difference._replace(key=f"{name}.{difference.key}"), follows)
+
+
+def _dtypes(operator: Operator | None) -> dict[str, set[str]]:
+    return {port.name: set(port.dtypes) for port in (*operator.inputs, *operator.outputs)} if operator else {}
 
 
 def _is(found: _Found, *endings: str) -> bool:

@@ -39,6 +39,9 @@ def role_of(path: str) -> Role | None:
     # The C++ under op_impl is kernel source. It declares nothing, and lies between a package's binaries.
     if role in (Role.HEADER, Role.CPP) and "op_impl" in directories:
         return None
+    # The runtime looks for an index in kernel/config/CHIP, or one level below.
+    if role is Role.KERNEL_INDEX and ["kernel", "config"] not in (directories[-3:-1], directories[-4:-2]):
+        return None
     # The libraries under devlib are stubs to link against, which the runtime never loads.
     return None if role is Role.LIBRARY and "devlib" in directories else role
 

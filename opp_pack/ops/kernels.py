@@ -1,20 +1,24 @@
 """Finds the compiled kernels that an operator had for a chip, and has no more."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from opp_pack.engine.model.text import count
 
 from .differences import EVERYONE, Difference
-from .model import IndexEntry, Operator
+from .model import IndexEntry
 from .readers.ascend_types import DTYPE_CONSTANTS, FORMAT_NAMES, dtype_name
 
 type _Combination = dict[str, str]  # what a kernel's key says of each port
 
 
 def kernel_differences(
-    old: Sequence[IndexEntry], new: Sequence[IndexEntry], now: Operator | None
+    old: Sequence[IndexEntry], new: Sequence[IndexEntry], dropped: Mapping[str, Collection[str]]
 ) -> Iterator[Difference]:
-    """`old` and `new` are the entries of all vendors, since the runtime takes any one's kernel for a combination."""
+    """`old` and `new` are the entries of all vendors, since the runtime takes any one's kernel for a combination.
+
+    `dropped` has the data types that each port no longer declares.
+    """
     if not new:
         yield Difference("kernel.lost", EVERYONE, "lost all its compiled kernels")
         return
@@ -23,11 +27,16 @@ def kernel_differences(
     ports = [port for port in next(iter(before), ()) if all(port in each for each in before + after)]
     remaining = {tuple(each[port] for port in ports) for each in after}
     lost = sorted({tuple(each[port] for port in ports) for each in before} - remaining)
-    # So is a data type that a port no longer declares.
-    declared = {port.name: port.dtypes for port in (*now.inputs, *now.outputs) if port.dtypes} if now else {}
-    lost = [cells for cells in lost if all(map(_is_declared, map(declared.get, ports), cells, strict=True))]
+    # So is a dropped data type.
+    lost = [
+        cells
+        for cells in lost
+        if not any(_types(cell)[0] in dropped.get(port, ()) for port, cell in zip(ports, cells, strict=True))
+    ]
     if lost and after:
-        example = ", ".join(f"{port}={_cell_words(cell)}" for port, cell in zip(ports, lost[0], strict=True))
+        example = ", ".join(
+            f"{port}={' '.join(_types(cell))}".removesuffix(" ND") for port, cell in zip(ports, lost[0], strict=True)
+        )
         words = f"lost the compiled kernel for {count(len(lost), 'combination')} of types, such as {example}"
         yield Difference("kernel.combinations.lost", EVERYONE, words)
 
@@ -41,17 +50,9 @@ def _combinations(entries: Sequence[IndexEntry]) -> list[_Combination]:
     ]
 
 
-def _types(cell: str) -> tuple[str, str] | None:
-    dtype, _, layout = cell.partition(",")
-    if not (dtype.isdecimal() and layout.isdecimal() and int(dtype) in DTYPE_CONSTANTS):
-        return None
-    return dtype_name(DTYPE_CONSTANTS[int(dtype)]), FORMAT_NAMES.get(int(layout), f"format {layout}")
-
-
-def _is_declared(dtypes: Sequence[str] | None, cell: str) -> bool:
-    types = _types(cell)
-    return not dtypes or not types or types[0] in dtypes
-
-
-def _cell_words(cell: str) -> str:
-    return " ".join(_types(cell) or [cell]).removesuffix(" ND")
+def _types(cell: str) -> tuple[str, ...]:
+    """The names of the data type and the format in a part of a key, or else that part as it is."""
+    found = re.fullmatch(r"([0-9]{1,9}),([0-9]{1,9})", cell)
+    if not found or int(found[1]) not in DTYPE_CONSTANTS:
+        return (cell,)
+    return dtype_name(DTYPE_CONSTANTS[int(found[1])]), FORMAT_NAMES.get(int(found[2]), f"format {found[2]}")

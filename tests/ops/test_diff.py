@@ -143,6 +143,7 @@ def test_a_file_of_another_kind_is_not_taken_for_an_empty_release(catalog):
     [
         ("{DT_FLOAT, DI_UINT16}", "{DT_FLOAT, DI_UINT16}", []),
         ("{DT_FLOAT, DI_UINT16}", "{DT_FLOAT, DT_UINT16}", []),
+        ("{DT_FP32}", "{DT_FLOAT}", []),
         ("{DT_FLOAT, DT_INT8}", "OWN_TYPES", []),
         ("{DT_FLOAT, DT_INT8, DI_UINT16}", "{DT_FLOAT, DI_UINT16}", ["A.input.x.dtype.lost.int8"]),
         ("{DT_FLOAT, OTHER_TYPES}", "{DT_FLOAT}", ["A.input.x.dtype.lost.OTHER_TYPES"]),

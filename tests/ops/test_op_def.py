@@ -102,6 +102,7 @@ def test_what_only_a_compiler_could_follow_is_told_and_not_guessed(catalog, body
     ("source", "message"),
     [
         (op_def("Loop();", members="void Loop() { Loop(); }"), "nested too deeply"),
+        (op_def("for (int a : N) { for (int b : N) {} }", "std::vector<int> N(9999, 0);"), "too long"),
         (op_def(X + "{"), "not closed"),
         (op_def('Input("x").ParamType(MAYBE);'), "expected REQUIRED"),
         ("".join(f"#define M{n} M{n + 1} M{n + 1} a a a a a a\n" for n in range(40)) + op_def("M0"), "expands too far"),

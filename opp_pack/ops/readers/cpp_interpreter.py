@@ -15,7 +15,7 @@ from .cpp import Token, Tokens
 from .cpp_constants import evaluate
 from .cpp_statements import CONTROLS, SCOPES, Statement, find, groups, split, statements
 
-_MAX_STEPS = 200_000
+_MAX_STEPS = 1_000_000  # tokens looked at in a file
 _MAX_LIST = 10_000
 _RUNNING = object()  # what a function has returned before it returns
 _MUTATORS = ("push_back", "emplace_back", "insert", "assign", "resize", "erase", "pop_back", "clear")
@@ -101,8 +101,14 @@ class Interpreter:
         for initializer in function.initializers:
             if self._function(initializer[0].text):
                 self._value(initializer, scope)
+        self._count(function.body)
         self._run(function.body, scope)
         return None if scope["return"] is _RUNNING else scope["return"]
+
+    def _count(self, tokens: Tokens) -> None:
+        self._steps += len(tokens)
+        if self._steps > _MAX_STEPS:
+            raise PackError("the constructor runs for too long to be followed", where=tokens[0].where)
 
     def _run(self, tokens: Tokens, scope: _Scope) -> None:
         for statement in statements(tokens):
@@ -125,6 +131,7 @@ class Interpreter:
             items = self._value(clause[colon + 1 :], scope)
             if type(items) is tuple and not any(token.text in ("break", "continue") for token in body):
                 for item in items:
+                    self._count([*head, *body])
                     scope[_declared_name(clause[:colon])] = item
                     self._run(body, scope)
                 return
@@ -170,9 +177,7 @@ class Interpreter:
         return True
 
     def _value(self, tokens: Tokens, scope: _Scope) -> object:
-        self._steps += 1
-        if self._steps > _MAX_STEPS:
-            raise PackError(f"this takes more than {_MAX_STEPS:,} steps", where=tokens[0].where if tokens else "")
+        self._count(tokens)
         if not tokens:
             return None
         if tokens[0].text in ("*", "&"):
@@ -208,7 +213,7 @@ class Interpreter:
     def _chain(self, parts: list[Tokens], scope: _Scope) -> object:
         """`first.Second(a).Third(b)`, where the first link may be a call too."""
         target = scope.get("this")
-        if parts[1][0].text == ".":
+        if parts[1:] and parts[1][0].text == ".":
             target, parts = self._value(parts[0], scope), parts[2:]
         while parts:
             if len(parts) < 2 or parts[1][0].text != "(" or (parts[2:] and parts[2][0].text != "."):

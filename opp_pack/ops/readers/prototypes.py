@@ -3,7 +3,7 @@
 from opp_pack.engine.model.errors import PackError
 
 from ..model import ANY_CHIP, PROTOTYPE, Attribute, Operator, Port
-from .ascend_types import DTYPE_CONSTANTS, DTYPE_GROUPS, attribute_type_name, dtype_name
+from .ascend_types import DTYPE_CONSTANTS, DTYPE_GROUPS, DTYPE_NUMBERS, attribute_type_name, dtype_name
 from .cpp import Call, Tokens, identifier, source_text
 from .cpp_constants import converted, evaluate
 
@@ -11,6 +11,7 @@ _END = "OP_END_FACTORY_REG"
 _INPUTS = {"INPUT": "required", "OPTIONAL_INPUT": "optional", "DYNAMIC_INPUT": "dynamic"}
 _OUTPUTS = {"OUTPUT": "required", "OPTIONAL_OUTPUT": "optional", "DYNAMIC_OUTPUT": "dynamic"}
 _GRAPHS = {"GRAPH": "graph", "DYNAMIC_GRAPH": "list[graph]"}
+_DTYPES = frozenset(map(dtype_name, DTYPE_NUMBERS))
 _TYPE_WORDS = ("ge", "TensorType", "ListTensorType", "OrderedTensorTypeList", "DataType", "Promote")
 
 
@@ -62,7 +63,7 @@ def _dtypes(tokens: Tokens, symbols: dict[str, set[str]]) -> set[str]:
         if token.kind == "string":
             # A symbol without a DATATYPE only says that ports share a type.
             dtypes |= symbols.get(token.text.strip('"'), set())
-        elif token.text.startswith("DT_"):
+        elif token.text.startswith("DT_") and dtype_name(token.text) in _DTYPES:
             dtypes.add(dtype_name(token.text))
         elif token.text in DTYPE_GROUPS:
             dtypes |= DTYPE_GROUPS[token.text]
