@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
@@ -13,7 +14,7 @@ from opp_pack.engine.model.paths import parent, path_error, relative_target
 
 from .generated import generate
 from .rules import Block, Manifest, Rule
-from .staging import Stage, Staged
+from .staging import Stage, Staged, require_within_limit
 
 _GENERATED_MODE = 0o644  # without an install_mod
 
@@ -67,12 +68,28 @@ class Expansion:
                 self._generated[self._staged_path(rule, rule.name)] = generate(rule)
             except PackError as error:
                 self.errors.append(error)
+        self._walks: dict[tuple[str, bool], list[Staged]] = {}
+        self._patterns: dict[tuple[str, str], list[str]] = {}
         if not self.errors:
+            self._count()
             for block in manifest.blocks:
                 self._expand(block)
+            self._walks.clear()
             self._link()
             if "copy_all" in manifest.switches:
                 self._add_unlisted()
+
+    def _count(self) -> None:
+        """Refuse too many entries before they exist, since a small manifest can ship one directory many times."""
+        rules = [rule for block in self.manifest.blocks for rule in block.files]
+        total = sum(len(self._matching_names(rule)) or 1 for rule in rules)
+        require_within_limit(total, self.manifest.path)
+        for rule in (rule for written in rules for rule in self._matches(written)):
+            follow = "dereference" in rule.attributes
+            with suppress(PackError):  # the expansion meets it again, and reports it with the others
+                found = (self.stage.find(self._staged_path(rule, name), follow, rule.where) for name in rule.names)
+                total += len(self._walk(next(filter(None, found), None), follow, rule))
+            require_within_limit(total, self.manifest.path)
 
     def _expand(self, block: Block) -> None:
         declared: set[str] = set()
@@ -96,14 +113,28 @@ class Expansion:
 
     def _matches(self, rule: Rule) -> Iterator[Rule]:
         """A rule for each name that a pattern matches. One that matches none stays, to be found missing."""
-        pattern, names = rule.original_name, []
-        if "expand_asterisk" in self.manifest.switches and "*" in pattern:
-            directory = posixpath.normpath(rule.get("dst_path")).lstrip("/")
-            visible = [name for name in self.stage.names(directory) if name[0] != "." or pattern[0] == "."]
-            names = [name for name in visible if fnmatchcase(name, pattern)]
+        names = self._matching_names(rule)
         if not names:
             yield rule
         yield from (replace(rule, value=name) for name in names if name not in rule.items("exclude"))
+
+    def _matching_names(self, rule: Rule) -> list[str]:
+        pattern = rule.original_name
+        if "expand_asterisk" not in self.manifest.switches or "*" not in pattern:
+            return []
+        directory = posixpath.normpath(rule.get("dst_path")).lstrip("/")
+        if (directory, pattern) not in self._patterns:
+            visible = [name for name in self.stage.names(directory) if name[0] != "." or pattern[0] == "."]
+            self._patterns[directory, pattern] = [name for name in visible if fnmatchcase(name, pattern)]
+        return self._patterns[directory, pattern]
+
+    def _walk(self, top: Staged | None, follow: bool, rule: Rule) -> list[Staged]:
+        """All that a staged directory holds."""
+        if top is None or top.kind != DIR:
+            return []
+        if (top.path, follow) not in self._walks:
+            self._walks[top.path, follow] = self.stage.walk(top.path, follow, rule.where)
+        return self._walks[top.path, follow]
 
     def _copy(self, rule: Rule, declared: set[str]) -> None:
         path = installed_path(posixpath.join(rule.get("install_path"), rule.name), rule)
@@ -120,7 +151,7 @@ class Expansion:
             if "*" in rule.name and "expand_asterisk" not in self.manifest.switches:
                 details.append("A * is a pattern only with <expand_asterisk>true</expand_asterisk>.")
             raise NotStaged(f"{rule.name} is not staged", *details, where=rule.where)
-        found = [top, *self.stage.walk(top.path, follow, rule.where)] if top.kind == DIR else [top]
+        found = [top, *self._walk(top, follow, rule)]
         entries = self._entries(rule, found, path)
         self.copies.append(Copy(rule, top.path, entries[0], tuple(entries[1:])))
         if top.kind == DIR:
@@ -140,7 +171,7 @@ class Expansion:
         self.declarations += entries if path else entries[1:]
 
     def _find(self, rule: Rule, follow: bool) -> Staged | None:
-        for name in (rule.name, rule.original_name):
+        for name in rule.names:
             staged = self._staged_path(rule, name)
             if staged in self._generated:
                 return _as_staged(staged)
@@ -159,7 +190,7 @@ class Expansion:
         modes = (rule.mode,) if entity else (rule.subdir_mode, rule.mode)
         directory_mode = next((mode for mode in modes if mode is not None), IMPLIED_MODE)
         root, owner, mode, make = self.stage.root, rule.owner, rule.mode, Entry._make
-        top = found[0].path
+        top, unpacked = found[0].path, self.stage.contents
         cut, start = len(top) + 1 if top else 0, path + "/" if path else ""
         entries = []
         for staged, kind, staged_mode, size, target in found:
@@ -173,6 +204,8 @@ class Expansion:
                 entry = make((where, FILE, file_mode, owner, size, "", "", configurable, root + staged, scope))
                 if staged in self._generated:
                     entry = with_content(entry, self._generated[staged])
+                elif staged in unpacked:
+                    entry = with_content(entry, unpacked[staged])
             entries.append(entry)
         return entries
 
@@ -208,9 +241,9 @@ class Expansion:
             return
         # A directory that holds something comes with that, and so not with what is left out of an install.
         occupied = {parent(path) for path in named} | {parent(staged.path) for staged in found}
-        root = self.stage.root
+        source = self.stage.source
         self.declarations += [
-            Entry(path, kind, mode or IMPLIED_MODE, size=size, target=target, source=root + path, scope=scope)
+            Entry(path, kind, mode or IMPLIED_MODE, size=size, target=target, source=source(path), scope=scope)
             for path, kind, mode, size, target in found
             if path not in occupied
         ]

@@ -5,19 +5,19 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from opp_pack.engine.archive.contents import copy_and_hash, generated
+from opp_pack.conventions.additions import apply_conventions
+from opp_pack.engine.archive.contents import copy_and_hash, generated, read
 from opp_pack.engine.archive.release import Release
-from opp_pack.engine.cann.layout import FILELIST_NAME, RECORD, VERSION_INFO, read_settings
+from opp_pack.engine.cann.layout import FILELIST_NAME, INFO, RECORD, VERSION_INFO, read_settings
 from opp_pack.engine.model.entries import FILE, Entry, Identity, Rank
 from opp_pack.engine.model.errors import PackError, raise_all
-from opp_pack.engine.model.paths import MAX_ENTRIES
 from opp_pack.engine.model.selection import resolve_collisions
 
 from .expansion import Absent, Copy, Directory, Expansion, with_content
-from .extras import Extras, empty_entries, wheel_entries
+from .extras import Extras, extra_entries
 from .filelist import FileList
 from .rules import Manifest
-from .staging import Stage
+from .staging import Stage, require_within_limit
 from .variables import NO_VERSION
 
 
@@ -48,17 +48,10 @@ class Plan:
 
     def notes(self) -> list[str]:
         """What a builder should know about the staged scripts."""
-        notes, script = [], self.manifest.settings.get("install_script")
-        if script and os.path.lexists(self.stage.root + script):
-            notes.append(
-                f"note: {script} is CANN's own installer, and is never run. "
-                "If it unpacks wheels or creates files, name those in opp-pack.toml."
-            )
-        installed = (self.identity.install_hook, self.identity.uninstall_hook)
-        for staged, path in zip(_hooks(self.manifest), installed, strict=True):
-            if staged and not path and os.path.lexists(self.stage.root + staged):
-                notes.append(f"warning: no entry ships {staged}, so that hook will not run")
-        return notes
+        script = self.manifest.settings.get("install_script")
+        if script and os.path.lexists(self.stage.root + script) and not script.startswith(f"{INFO}/"):
+            return [f"note: {script} is never run. Put steps of your own into a hook beside it."]
+        return []
 
     def _version_info(self) -> bytes:
         """The staged version.info, with the version that the package really has."""
@@ -71,15 +64,16 @@ class Plan:
 
 def make_plan(manifest: Manifest, extras: Extras | None = None, errors: list[PackError] | None = None) -> Plan:
     """Raises all faults at once. Given a list for `errors`, adds them to that and plans what it can."""
-    stage = Stage(manifest.target.stage or "")
+    stage = Stage(manifest.target.stage or "", {rule.name for block in manifest.blocks for rule in block.files})
     expansion = Expansion(manifest, stage)
-    declarations, found = expansion.declarations, expansion.errors
+    identity, declarations, found = _identity(manifest), expansion.declarations, expansion.errors
+    try:
+        identity, declarations = apply_conventions(identity, declarations, read, _scripts(manifest, stage))
+    except PackError as error:
+        found.append(error)
     if extras:
-        declarations += wheel_entries(extras, stage.root, manifest.variables)
-        shipped = {entry.path for entry in declarations} if extras.empty_files else set()
-        declarations += [e for e in empty_entries(extras, manifest.variables) if e.path not in shipped]
-    if len(declarations) > MAX_ENTRIES:
-        raise PackError(f"this is beyond the limit of {MAX_ENTRIES:,} entries", where=manifest.path)
+        declarations += extra_entries(extras, declarations, stage.root, manifest.variables)
+    require_within_limit(len(declarations), manifest.path)
     tables = {copy.entry.path for copy in expansion.copies if copy.rule.name == FILELIST_NAME}
     if tables:
         table = FileList(manifest, expansion.directories, expansion.copies).table()
@@ -100,7 +94,6 @@ def make_plan(manifest: Manifest, extras: Extras | None = None, errors: list[Pac
         raise_all(found)
     else:
         errors += found
-    identity = _identity(manifest, stage, entries)
     return Plan(
         manifest,
         stage,
@@ -128,20 +121,18 @@ def _source(entry: Entry) -> str:
     return entry.source if isinstance(entry.source, str) else "generated"
 
 
-def _hooks(manifest: Manifest) -> list[str]:
-    """Where the install and the uninstall hook would be staged."""
+def _scripts(manifest: Manifest, stage: Stage) -> list[Entry]:
+    """The files that are staged beside the install script."""
     script = manifest.settings.get("install_script")
-    names = (f"{manifest.share_name}_custom_{stage}.sh" for stage in ("install", "uninstall"))
-    return [posixpath.normpath(posixpath.join(script.lstrip("/"), "..", name)) if script else "" for name in names]
+    if not script:
+        return []
+    directory = posixpath.dirname(posixpath.normpath(script).lstrip("/"))
+    paths = [posixpath.join(directory, name) for name in stage.names(directory)]
+    found = (stage.find(path, True, manifest.path) for path in paths if os.path.isfile(stage.root + path))
+    return [Entry(file.path, FILE, file.mode, size=file.size, source=stage.source(file.path)) for file in found if file]
 
 
-def _identity(manifest: Manifest, stage: Stage, entries: Sequence[Entry]) -> Identity:
-    hooks = [
-        next((entry.path for entry in entries if entry.source == stage.root + staged), "")
-        if staged and os.path.isfile(stage.root + staged)
-        else ""
-        for staged in _hooks(manifest)
-    ]
+def _identity(manifest: Manifest) -> Identity:
     return Identity(
         manifest.name,
         manifest.version_info.version or NO_VERSION,
@@ -149,5 +140,4 @@ def _identity(manifest: Manifest, stage: Stage, entries: Sequence[Entry]) -> Ide
         manifest.share_name,
         manifest.settings.get("product_name", ""),
         manifest.settings.get("chip_name", ""),
-        *hooks,
     )

@@ -37,6 +37,11 @@ class Rule:
         return self.value.rstrip("/").rpartition("/")[2]
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """What the file may be staged as. A renamed file is also found under its old name."""
+        return (self.name, self.original_name) if self.get("rename") else (self.name,)
+
+    @property
     def owner(self) -> str:
         return self.get("install_own") or DEFAULT_OWNER
 

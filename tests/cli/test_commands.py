@@ -127,7 +127,7 @@ def test_build_says_that_the_stock_installer_is_never_run(cli, project):
     files = {"ops.xml": config(BODY, "<install_script>s/install.sh</install_script>")}
     write_tree(project, files | {"stage/s/install.sh": "", "stage/s/ops_custom_install.sh": ""})
     said = cli("build", *MANIFEST).stderr
-    assert "s/install.sh is CANN's own installer, and is never run" in said and "hook will not run" in said
+    assert "s/install.sh is never run" in said
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import os
 import socket
-import zipfile
+import tracemalloc
 
 import pytest
 
@@ -8,6 +8,7 @@ from opp_pack.engine.archive.contents import read
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.selection import Selection, for_all, require_inside, resolve_collisions, select
 from opp_pack.manifest.extras import Extras
+from tests.conventions.wheels import wheel
 from tests.support import DIRECTORY, Link, config, plan_of, write_tree
 
 COPY_ALL = "<copy_all>Yes</copy_all>"
@@ -228,19 +229,26 @@ def test_the_version_header(tmp_path, version, text, prerelease, rest):
 
 
 def test_wheels_and_empty_files_become_entries(tmp_path):
-    with zipfile.ZipFile(write_tree(tmp_path / "stage", {}) / "es-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("es/__init__.py", "code")
-        wheel.writestr("es-1.data/purelib/more.py", "")
-        wheel.writestr("es-1.data/scripts/es", "#!python\n")
+    staged = {"es-1.0-py3-none-any.whl": wheel("es", {"es/__init__.py": "code"})}
     extras = Extras(("es-*.whl",), ("impl/$(ARCH)/__init__.py", "python/site-packages/es/__init__.py"))
-    plan = plan_of(tmp_path, config(), arch="aarch64", extras=extras)
-    assert {entry.path: read(entry) for entry in plan.entries if entry.kind == "file"} == {
+    plan = plan_of(tmp_path, config(), staged, arch="aarch64", extras=extras)
+    assert {entry.path: read(entry) for entry in plan.entries if entry.path.endswith(".py")} == {
         "impl/aarch64/__init__.py": b"",
-        "python/site-packages/bin/es": b"#!/usr/bin/env python3\n",
         "python/site-packages/es/__init__.py": b"code",
-        "python/site-packages/more.py": b"",
     }
-    with zipfile.ZipFile(tmp_path / "stage/es-2.whl", "w") as wheel:
-        wheel.writestr("../../../x", "")
-    with pytest.raises(PackError, match="leaves the prefix"):
-        plan_of(tmp_path, config(), extras=extras)
+    with pytest.raises(PackError, match=r"the wheel other-\*.whl is not staged"):
+        plan_of(tmp_path, config(), extras=Extras(("other-*.whl",)))
+
+
+@pytest.mark.parametrize("value", ['value="a"', 'value="*" dst_path="a"'])
+def test_too_many_entries_are_refused_before_they_are_made(tmp_path, value):
+    body = "".join(files(value, around=f'install_path="d{number}"') for number in range(2100))
+    xml = config(body, "<expand_asterisk>true</expand_asterisk>")
+    write_tree(tmp_path / "stage", {f"a/{number}": "" for number in range(1000)})
+    tracemalloc.start()
+    try:
+        with pytest.raises(PackError, match="beyond the limit of 2,000,000 entries"):
+            plan_of(tmp_path, xml)
+        assert tracemalloc.get_traced_memory()[1] < 100e6
+    finally:
+        tracemalloc.stop()

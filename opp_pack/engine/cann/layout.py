@@ -11,6 +11,7 @@ INFO = "share/info"
 DATABASE = "var/ascend_package_db.info"
 UNINSTALL_ALL = "cann_uninstall.sh"
 VENDORS = "opp/vendors"
+SITE_PACKAGES = "python/site-packages"
 
 # Under share/info/PKG:
 FILELIST_NAME = "filelist.csv"
@@ -36,6 +37,13 @@ def is_version_directory(path: str) -> bool:
 def version_directory(install_path: str) -> str:
     """The prefix that CANN's `--install-path` stands for."""
     return install_path if is_version_directory(install_path) else os.path.join(install_path, "cann")
+
+
+def vendor_prefix(prefix: str) -> str:
+    """The prefix for a vendor. In a CANN 8 toolkit, `latest/opp` is a link into the real version directory."""
+    real, opp = os.path.realpath(prefix), os.path.realpath(os.path.join(prefix, "opp"))
+    leads_out = os.path.commonpath([real, opp]) != real
+    return os.path.dirname(opp) if leads_out and os.path.basename(opp) == "opp" and os.path.isdir(opp) else prefix
 
 
 def read_settings(text: str) -> dict[str, str]:

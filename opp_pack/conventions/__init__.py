@@ -1,0 +1,1 @@
+"""What CANN's install scripts add to a package, as ordinary entries."""
