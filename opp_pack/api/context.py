@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from opp_pack.engine.cann.layout import default_install_path, version_directory
+from opp_pack.engine.cann.layout import default_install_path, vendor_prefix, version_directory
 from opp_pack.engine.model.errors import PackError, UsageError, as_pack_error
 from opp_pack.engine.model.feedback import Feedback, OnMessage, OnProgress
+from opp_pack.engine.model.paths import STATE_DIR
 from opp_pack.project import find_project
 
 type StrPath = str | os.PathLike[str]
@@ -57,3 +58,16 @@ def choose_prefix(given: StrPath | None, project: StrPath | None, feedback: Feed
     path = os.path.abspath(path)
     feedback.message(f"Prefix: {path} ({origin})")
     return path
+
+
+def existing_prefix(given: StrPath | None, project: StrPath | None, feedback: Feedback) -> str:
+    """For a command that works on what is installed. In a CANN 8 toolkit, that lies behind the link latest/opp."""
+    path = choose_prefix(given, project, feedback)
+    return path if os.path.lexists(os.path.join(path, STATE_DIR)) else behind_opp_link(path, feedback)
+
+
+def behind_opp_link(path: str, feedback: Feedback) -> str:
+    prefix = vendor_prefix(path)
+    if prefix != path:
+        feedback.message(f"Prefix: {prefix} (where {path}/opp leads)")
+    return prefix

@@ -1,24 +1,38 @@
 """Changes a prefix: install, uninstall, rollback and prune."""
 
+from contextlib import ExitStack
+
+from opp_pack.engine.cann.layout import vendor_prefix
+from opp_pack.engine.model.errors import UsageError
 from opp_pack.engine.model.feedback import OnMessage, OnProgress
 from opp_pack.engine.model.selection import INSTALL_TYPES
 from opp_pack.engine.operations.result import ChangeResult, PruneResult
 from opp_pack.project import find_project
 from opp_pack.sources.options import SourceOptions
+lazy from opp_pack.engine.cann.bookkeeping import is_vendor_package
 lazy from opp_pack.engine.operations.install import InstallOptions
-lazy from opp_pack.engine.operations.install import install as install_release
+lazy from opp_pack.engine.operations.install import install as install_releases
 lazy from opp_pack.engine.operations.prune import prune as prune_backups
-lazy from opp_pack.engine.operations.rollback import rollback as roll_back_package
-lazy from opp_pack.engine.operations.uninstall import uninstall as uninstall_package
+lazy from opp_pack.engine.operations.rollback import rollback as roll_back_packages
+lazy from opp_pack.engine.operations.uninstall import uninstall as uninstall_packages
 
-from .context import StrPath, choose_prefix, make_feedback, one_or_more, optional_path, pack_errors, require_known
+from .context import (
+    StrPath,
+    behind_opp_link,
+    choose_prefix,
+    existing_prefix,
+    make_feedback,
+    one_or_more,
+    optional_path,
+    pack_errors,
+    require_known,
+)
 lazy from .installable import open_installable
 
 
 @pack_errors()
 def install(
-    source: StrPath | None = None,
-    *,
+    *sources: StrPath,
     prefix: StrPath | None = None,
     dry_run: bool = False,
     stage: StrPath | None = None,
@@ -40,10 +54,12 @@ def install(
     on_message: OnMessage | None = None,
     on_progress: OnProgress | None = None,
 ) -> ChangeResult:
-    """Install, upgrade or repair a package, wholly or not at all. See `opp-pack install`."""
-    feedback, path = make_feedback(on_message, on_progress), optional_path(source)
+    """Install, upgrade or repair packages in one transaction, wholly or not at all. See `opp-pack install`."""
+    feedback = make_feedback(on_message, on_progress)
+    paths = [optional_path(source) for source in sources or (None,)]
     require_known("type", one_or_more(type), INSTALL_TYPES)
-    settings = find_project(project).for_source(path)
+    found = find_project(project)
+    settings = found.for_source(paths[0])
     options = InstallOptions(
         choose_prefix(prefix, project, feedback),
         type=type,
@@ -58,15 +74,20 @@ def install(
         rollback=keep_rollback,
     )
     given = SourceOptions(optional_path(stage), arch, version, chip_name, timestamp, optional_path(trust))
-    with open_installable(path, given, settings, options, feedback) as releases:
-        (release,) = releases
-        return install_release(release, options, feedback)
+    with ExitStack() as stack:
+        opened = [
+            stack.enter_context(open_installable(path, given, found.for_source(path), options, feedback))
+            for path in paths
+        ]
+        releases = [release for each in opened for release in each]
+        if vendor_prefix(options.prefix) != options.prefix and all(map(is_vendor_package, releases)):
+            options = options._replace(prefix=behind_opp_link(options.prefix, feedback))
+        return install_releases(releases, options, feedback)
 
 
 @pack_errors()
 def uninstall(
-    name: str,
-    *,
+    *names: str,
     prefix: StrPath | None = None,
     dry_run: bool = False,
     hooks: bool = True,
@@ -74,24 +95,25 @@ def uninstall(
     on_message: OnMessage | None = None,
     on_progress: OnProgress | None = None,
 ) -> ChangeResult:
-    """Remove a package. See `opp-pack uninstall`."""
+    """Remove packages in one transaction. See `opp-pack uninstall`."""
     feedback = make_feedback(on_message, on_progress)
-    return uninstall_package(choose_prefix(prefix, project, feedback), name, feedback, dry_run, hooks)
+    return uninstall_packages(
+        existing_prefix(prefix, project, feedback), _at_least_one(names), feedback, dry_run, hooks
+    )
 
 
 @pack_errors()
 def rollback(
-    name: str,
-    *,
+    *names: str,
     prefix: StrPath | None = None,
     dry_run: bool = False,
     project: StrPath | None = None,
     on_message: OnMessage | None = None,
     on_progress: OnProgress | None = None,
 ) -> ChangeResult:
-    """Return a package to the version before its last upgrade. See `opp-pack rollback`."""
+    """Return packages to the version before their last upgrade, in one transaction. See `opp-pack rollback`."""
     feedback = make_feedback(on_message, on_progress)
-    return roll_back_package(choose_prefix(prefix, project, feedback), name, feedback, dry_run)
+    return roll_back_packages(existing_prefix(prefix, project, feedback), _at_least_one(names), feedback, dry_run)
 
 
 @pack_errors()
@@ -105,4 +127,10 @@ def prune(
 ) -> PruneResult:
     """Delete the backups of one package, or of all. See `opp-pack prune`."""
     feedback = make_feedback(on_message)
-    return prune_backups(choose_prefix(prefix, project, feedback), name, dry_run, feedback)
+    return prune_backups(existing_prefix(prefix, project, feedback), name, dry_run, feedback)
+
+
+def _at_least_one(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not names:
+        raise UsageError("no package is named")
+    return names

@@ -6,7 +6,7 @@ from opp_pack.engine.model.feedback import OnMessage
 from opp_pack.engine.operations.result import PackageStatus, PathOwners
 from opp_pack.engine.operations.status import list_packages, owners_of
 
-from .context import StrPath, choose_prefix, make_feedback, pack_errors
+from .context import StrPath, existing_prefix, make_feedback, pack_errors
 
 
 @pack_errors()
@@ -18,7 +18,7 @@ def status(
 ) -> tuple[PackageStatus, ...]:
     """The packages in a prefix, CANN's own included. See `opp-pack status`."""
     feedback = make_feedback(on_message)
-    return list_packages(choose_prefix(prefix, project, feedback), feedback)
+    return list_packages(existing_prefix(prefix, project, feedback), feedback)
 
 
 @pack_errors()
@@ -31,4 +31,4 @@ def owners(
 ) -> PathOwners:
     """The packages that own a path. See `opp-pack status PATH`."""
     feedback = make_feedback(on_message)
-    return owners_of(choose_prefix(prefix, project, feedback), os.fspath(path), feedback)
+    return owners_of(existing_prefix(prefix, project, feedback), os.fspath(path), feedback)

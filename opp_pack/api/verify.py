@@ -15,7 +15,7 @@ from opp_pack.sources.options import SourceOptions
 from opp_pack.sources.source import DEB, DIRECTORY, MANIFEST, PREFIX, RPM, VENDORS, Source
 lazy from opp_pack.signatures import trusted_copy
 
-from .context import StrPath, choose_prefix, make_feedback, optional_path, pack_errors
+from .context import StrPath, existing_prefix, make_feedback, optional_path, pack_errors
 
 
 @pack_errors()
@@ -37,7 +37,7 @@ def verify(
             raise UsageError("this is not a package file", "To check an installed tree, give --prefix.", where=name)
         if signers is not None:
             raise UsageError("--trust needs a package file", "A signature is not kept with what is installed.")
-        return verify_prefix(choose_prefix(prefix, project, feedback), name, feedback)
+        return verify_prefix(existing_prefix(prefix, project, feedback), name, feedback)
     if signers is not None and prefix is None and kind in (DEB, RPM):
         trusted = trusted_copy(name, signers)
         os.close(trusted.descriptor)
@@ -46,7 +46,7 @@ def verify(
         if prefix is None:
             return _verify_file(source, feedback)
         identities = {release.identity[:3]: release.identity for release in source.installable()}
-    directory = choose_prefix(prefix, project, feedback)
+    directory = existing_prefix(prefix, project, feedback)
     return _combined([verify_prefix(directory, identity, feedback) for identity in identities.values()])
 
 

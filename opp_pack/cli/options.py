@@ -20,7 +20,7 @@ Source = Annotated[
     ),
 ]
 ManifestPath = Annotated[str | None, Argument(metavar="[MANIFEST]", help="Default: the manifest in opp-pack.toml.")]
-Name = Annotated[str, Argument(metavar="NAME", help="An installed package, as `status` names it.")]
+Names = Annotated[list[str], Argument(metavar="NAME...", help="Installed packages, as `status` names them.")]
 
 Stage = Annotated[str | None, Option("--from", metavar="STAGE", help="The staging tree.")]
 Arch = Annotated[str | None, Option("--arch", metavar="ARCH", help="aarch64 or x86_64. Default: this machine's.")]

@@ -11,9 +11,9 @@ from opp_pack.engine.model.entries import DIR, FILE, Entry, Identity, Rank
 from opp_pack.engine.model.paths import all_ancestors, tree_order
 from opp_pack.engine.model.selection import Selection, for_all, resolve_collisions
 from opp_pack.engine.state.records import Options, Record
-from opp_pack.engine.system.tree import stamp
 from opp_pack.engine.system.users import current_ids
 from opp_pack.engine.transaction.links import resolve_links
+from opp_pack.engine.transaction.observe import lstat_all, observe
 from opp_pack.engine.transaction.prefix import Prefix
 
 
@@ -32,14 +32,14 @@ def pair_with_prefix(release: Release, prefix: Prefix) -> Pair:
     record = prefix.record(package) if package else Record.of()
     options = package.options if package else Options(Selection(), current_ids(), for_all=False)
     offered = _as_installed(release, prefix, options, record, is_cross_arch=key != release.identity.name)
-    known = {
-        path: entry
-        for path, entry in record.entries.items()
-        if entry.scope.rank != Rank.IMPLIED and path not in record.offers
-    }
+    known = {path: entry for path, entry in record.entries.items() if entry.scope.rank != Rank.IMPLIED}
     known |= {entry.path: entry for entry in offered}
     paths = sorted({*known, *all_ancestors(known)}, key=tree_order)
-    present = [entry for path in paths if (entry := _on_disk(path, prefix, record, known.get(path)))]
+    disk, shared = (
+        observe(prefix.tree, lstat_all(prefix.tree, paths), [record], prefix.feedback),
+        prefix.database.table(),
+    )
+    present = [_like(entry, known.get(path, entry), path in shared, prefix) for path, entry in disk.items()]
     return Pair(offered, present, package.identity if package else None)
 
 
@@ -47,24 +47,18 @@ def _as_installed(
     release: Release, prefix: Prefix, options: Options, record: Record, is_cross_arch: bool
 ) -> list[Entry]:
     entries = resolve_collisions(choose(prefix, release, options, is_cross_arch)[0])
-    placed, _ = resolve_links(prefix, entries, record.entries.__contains__)
+    placed = resolve_links(prefix, entries, record.entries.__contains__, {})
     return for_all(placed) if options.for_all else list(placed)
 
 
-def _on_disk(path: str, prefix: Prefix, record: Record, like: Entry | None) -> Entry | None:
-    """What is at a path now. What a disk cannot tell, or an install may choose, is taken from `like`."""
-    found = prefix.tree.lstat(path)
-    if not found:
-        return None
-    untouched = record.stamps.get(path) == stamp(found)
-    entry = prefix.tree.describe(path, found, hashed=not untouched)
-    like = like or entry
-    shared = entry.kind == DIR and (path in record.guests or like.scope.rank == Rank.IMPLIED)
+def _like(found: Entry, like: Entry, is_shared: bool, prefix: Prefix) -> Entry:
+    """What is on disk. What a disk cannot tell, or an install may choose, is taken from `like`."""
+    any_mode = found.kind == DIR and (is_shared or like.scope.rank == Rank.IMPLIED)
     return like._replace(
-        kind=entry.kind,
-        mode=like.mode if shared else entry.mode,
-        size=entry.size,
-        digest=record.entries[path].digest if untouched else entry.digest,
-        target=entry.target,
-        source=os.path.join(prefix.path, path) if entry.kind == FILE else None,
+        kind=found.kind,
+        mode=like.mode if any_mode else found.mode,
+        size=found.size,
+        digest=found.digest,
+        target=found.target,
+        source=os.path.join(prefix.path, found.path) if found.kind == FILE else None,
     )

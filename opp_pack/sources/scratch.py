@@ -62,7 +62,7 @@ class PrefixScratch(Scratch):
         """The prefix is locked meanwhile, so that no sweep comes between making the directory and locking it."""
         ids = parse_owner(self._owner, current_ids()) if self._owner else None
         with open_prefix(self._prefix, Access.CREATE, self._feedback, ids) as prefix:
-            prefix.writable_store()
+            prefix.writable_directory()
             yield prefix.tree.subtree(STATE_DIR)
 
 

@@ -1,5 +1,6 @@
 """A prefix to act on, as root or as a user without privileges."""
 
+import json
 import os
 import subprocess
 from contextlib import contextmanager
@@ -40,17 +41,17 @@ class Machine:
         self.said = []
         self.feedback = Feedback(message=self.said.append)
 
-    def install(self, release, **options):
+    def install(self, *releases, **options):
         with acting_as(self.uid):
-            return install(release, InstallOptions(str(self.path), **options), self.feedback)
+            return install(releases, InstallOptions(str(self.path), **options), self.feedback)
 
-    def uninstall(self, name="ops", **options):
+    def uninstall(self, *names, **options):
         with acting_as(self.uid):
-            return uninstall(str(self.path), name, self.feedback, **options)
+            return uninstall(str(self.path), names or ["ops"], self.feedback, **options)
 
-    def rollback(self, name="ops", **options):
+    def rollback(self, *names, **options):
         with acting_as(self.uid):
-            return rollback(str(self.path), name, self.feedback, **options)
+            return rollback(str(self.path), names or ["ops"], self.feedback, **options)
 
     def prune(self, name=None):
         with acting_as(self.uid):
@@ -61,9 +62,16 @@ class Machine:
             return {package.name: package for package in list_packages(str(self.path), self.feedback)}
 
     def faults(self):
+        """What verify finds. Where no install has ever completed, there is nothing to verify."""
+        if not (self.path / ".opp-pack/state.json").exists() and not (self.path / "share/info").exists():
+            return set()
         with acting_as(self.uid):
             verdict = verify_prefix(str(self.path), None, self.feedback)
         return {(d.path, d.problem) for d in verdict.differences if d.fault}
+
+    def transaction_number(self):
+        state = self.path / ".opp-pack/state.json"
+        return json.loads(state.read_text())["transaction"] if state.exists() else 0
 
     def tree(self):
         return snapshot(self.path)

@@ -100,8 +100,8 @@ def test_a_newer_format_is_named_as_such(machine, packages):
     package.write_bytes(package.read_bytes().replace(b"package format 1 zstd", b"package format 2 ????"))
     with pytest.raises(PackError, match="has format 2, and this opp-pack reads formats up to 1"):
         release_of(package)
-    machine.write(".opp-pack/state.json", '{"format": 2}')
-    with pytest.raises(PackError, match="has state format 2"):
+    machine.write(".opp-pack/state.json", '{"format": 3}')
+    with pytest.raises(PackError, match="has state format 3"):
         machine.status()
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import opp_pack
 from opp_pack.engine.standalone.console import print_change_report, print_message
@@ -13,7 +13,13 @@ from ..terminal import print_table
 
 
 def command(
-    source: options.Source = None,
+    sources: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[SOURCE]...",
+            help="Packages, or anything else that can be installed. Default: the manifest in opp-pack.toml.",
+        ),
+    ] = None,
     prefix: options.PrefixPath = None,
     dry_run: options.DryRun = False,
     stage: options.Stage = None,
@@ -35,7 +41,7 @@ def command(
     trust: options.Trust = None,
     json: options.Json = False,
 ) -> None:
-    """Install, upgrade or repair a package, wholly or not at all.
+    """Install, upgrade or repair packages. All of them are installed, or none is.
 
     An upgrade keeps the type, chip, feature, owner and --for-all of the install unless told otherwise.
 
@@ -44,11 +50,12 @@ def command(
       opp-pack install --arch aarch64 --dry-run
       opp-pack install dist/cann-ops_9.1.0_linux-aarch64.run --prefix /usr/local/Ascend/cann
       opp-pack install dist/cann-ops_9.1.0_linux-aarch64.run --trust allowed_signers
+      opp-pack install dist/*.run --prefix /usr/local/Ascend/cann
       opp-pack install ops.xml --from stage --type run --owner HwHiAiUser:HwHiAiUser
     """
     with progress_bar() as on_progress:
         result = opp_pack.install(
-            source,
+            *(sources or ()),
             prefix=prefix,
             dry_run=dry_run,
             stage=stage,

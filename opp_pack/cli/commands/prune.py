@@ -17,7 +17,7 @@ def command(
     dry_run: options.DryRun = False,
     json: options.Json = False,
 ) -> None:
-    """Free the files that are kept for a rollback.
+    """Delete the backups: the versions kept for a rollback, and the files that packages took over.
 
     \b
     Example:
@@ -26,5 +26,8 @@ def command(
     result = opp_pack.prune(name, prefix=prefix, dry_run=dry_run, on_message=print_message)
     if json:
         print_json(result)
-    freed = f"{'Would free' if dry_run else 'Freed'} {human_size(result.size)} kept for {', '.join(result.packages)}."
+    for path in result.last_copies:
+        print_message(f"{'Would delete' if dry_run else 'Deleted'} the only copy of the earlier {path}")
+    names = ", ".join(result.packages) or "no package"
+    freed = f"{'Would free' if dry_run else 'Freed'} {human_size(result.size)} kept for {names}."
     print_message(freed if result.changed else "Nothing is kept.")

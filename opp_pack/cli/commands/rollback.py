@@ -9,12 +9,12 @@ from ..terminal import print_table
 
 
 def command(
-    name: options.Name,
+    names: options.Names,
     prefix: options.PrefixPath = None,
     dry_run: options.DryRun = False,
     json: options.Json = False,
 ) -> None:
-    """Return a package to the version before its last upgrade. That version's package is not needed.
+    """Return packages to the version before their last upgrade. The old packages are not needed.
 
     \b
     Example:
@@ -22,6 +22,6 @@ def command(
     """
     with progress_bar() as on_progress:
         result = opp_pack.rollback(
-            name, prefix=prefix, dry_run=dry_run, on_message=print_message, on_progress=on_progress
+            *names, prefix=prefix, dry_run=dry_run, on_message=print_message, on_progress=on_progress
         )
     print_change_report(result, json, print_table)

@@ -9,13 +9,13 @@ from ..terminal import print_table
 
 
 def command(
-    name: options.Name,
+    names: options.Names,
     prefix: options.PrefixPath = None,
     dry_run: options.DryRun = False,
     no_hooks: options.NoHooks = False,
     json: options.Json = False,
 ) -> None:
-    """Remove a package. Edited configurable files and files that are not its own stay.
+    """Remove packages: all of them, or none. Edited configurable files and untracked files stay.
 
     \b
     Example:
@@ -23,6 +23,11 @@ def command(
     """
     with progress_bar() as on_progress:
         result = opp_pack.uninstall(
-            name, prefix=prefix, dry_run=dry_run, hooks=not no_hooks, on_message=print_message, on_progress=on_progress
+            *names,
+            prefix=prefix,
+            dry_run=dry_run,
+            hooks=not no_hooks,
+            on_message=print_message,
+            on_progress=on_progress,
         )
     print_change_report(result, json, print_table)

@@ -7,7 +7,7 @@ import posixpath
 import shlex
 from collections.abc import Sequence
 
-from ..archive.bundle import engine_zip, script
+from ..archive.bundle import script
 from ..archive.contents import generated, read
 from ..archive.release import Release
 from ..model.entries import DIR, FILE, IMPLIED_MODE, Entry, check_name
@@ -15,10 +15,10 @@ from ..model.errors import PackError
 from ..state.records import Layout, Options, Registration
 from .install_info import install_info
 from .layout import DATABASE, FILELIST, FILELIST_NAME, INFO, INSTALL_INFO, RECORD, VENDORS, VERSION_INFO, info_path
-from .registries import SHARED_FILES
+from .registries import SHARED_FILES, prereq_checks
 
-_ENGINE_COPY = "opp-pack.zip"
-_SET_ENV = "bin/set_env.bash"
+UNINSTALLER = "uninstall.sh"
+SET_ENV = "bin/set_env.bash"
 
 
 def complete(
@@ -37,12 +37,13 @@ def complete(
     name, shipped = identity.share_name, {entry.path for entry in chosen}
     if is_cross_arch:
         registration = Registration(name, uninstaller=info_path(name, f"opp-pack-{identity.arch}"))
-        added = _uninstaller(registration.uninstaller)
+        added = [uninstaller_entry(registration.uninstaller)]
     else:
         root = VENDORS if options.layout == Layout.CANN else posixpath.basename(VENDORS)
         vendors = vendors_of(chosen, root)
-        scripts = (f"{root}/{vendor}/{_SET_ENV}" for vendor in vendors)
-        added = [generated(path, script("set_env.bash"), 0o550) for path in scripts if path not in shipped]
+        scripts = (f"{root}/{vendor}/{SET_ENV}" for vendor in vendors)
+        # One that was staged names the directory of its builder.
+        added = [generated(path, script("set_env.bash"), 0o550) for path in scripts]
         listed = vendors and options.layout != Layout.LOOSE
         registration = Registration(vendor_list=f"{root}/config.ini", vendors=vendors) if listed else Registration()
     if options.layout == Layout.CANN and not is_cross_arch:
@@ -53,8 +54,12 @@ def complete(
         blocks = tuple(sorted({entry.scope.block for entry in chosen} - {""} | {name}))
         for block in blocks:
             check_name("a block's name", block)
-        registration = registration._replace(share_name=name, blocks=blocks, uninstaller=directory)
-        added += _uninstaller(directory) if uninstaller else []
+        checks = prereq_checks(identity, shipped.__contains__)
+        registration = registration._replace(
+            share_name=name, blocks=blocks, uninstaller=directory, prereq_checks=checks
+        )
+        added += [Entry(posixpath.dirname(path), DIR, IMPLIED_MODE) for path in checks[:1]]
+        added += [uninstaller_entry(directory)] if uninstaller else []
         added += [entry for entry in descriptions(release) if entry.path not in shipped or not _may_ship(entry)]
         added.append(generated(info_path(name, INSTALL_INFO), install_info(identity, options, used_at), 0o640))
         added.append(Entry(posixpath.dirname(DATABASE), DIR, IMPLIED_MODE))
@@ -63,6 +68,7 @@ def complete(
                 raise PackError(f"{entry.path} is a file, but CANN keeps {DATABASE}", where=entry.scope.origin)
     superseded = {entry.path for entry in added if entry.kind != DIR} | {
         *SHARED_FILES,
+        *registration.prereq_checks,
         registration.vendor_list,
     }
     return [entry for entry in chosen if entry.path not in superseded], added, registration
@@ -107,7 +113,7 @@ def is_vendor_package(release: Release) -> bool:
 def environment_script(release: Release, prefix: str, layout: str) -> str:
     """What users source: a vendor's own script, else CANN's."""
     root = VENDORS if layout == Layout.CANN else posixpath.basename(VENDORS)
-    own = (f"{root}/{vendor}/{_SET_ENV}" for vendor in vendors_of(release.declarations))
+    own = (f"{root}/{vendor}/{SET_ENV}" for vendor in vendors_of(release.declarations))
     return shlex.quote(os.path.join(prefix, next(own, "set_env.sh")))
 
 
@@ -121,8 +127,5 @@ def _may_ship(entry: Entry) -> bool:
     return not entry.path.endswith("/" + RECORD) and not entry.path.endswith("/" + FILELIST)
 
 
-def _uninstaller(directory: str) -> list[Entry]:
-    return [
-        generated(f"{directory}/uninstall.sh", script("uninstall.sh") + script("launch.sh"), 0o550),
-        generated(f"{directory}/{_ENGINE_COPY}", engine_zip(), 0o440),
-    ]
+def uninstaller_entry(directory: str) -> Entry:
+    return generated(f"{directory}/{UNINSTALLER}", script(UNINSTALLER), 0o550)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ..model.entries import DIR, Entry, Identity, machine_arch
 from ..transaction.prefix import Prefix
 from . import stock
+from .filelist import FileList
 
 
 def key_for(prefix: Prefix, identity: Identity) -> str:
@@ -16,7 +17,7 @@ def key_for(prefix: Prefix, identity: Identity) -> str:
         return is_cross_arch
     if identity.arch == machine_arch():
         return identity.name
-    if identity.share_name in stock.stock_names(prefix):
+    if identity.share_name in stock.external_names(prefix):
         present = stock.identity(prefix, identity.share_name)
     elif identity.name in prefix.state.packages:
         present = prefix.state.packages[identity.name].identity
@@ -26,10 +27,10 @@ def key_for(prefix: Prefix, identity: Identity) -> str:
 
 
 def additions(prefix: Prefix, identity: Identity, entries: Sequence[Entry]) -> list[Entry]:
-    """The paths that name the foreign architecture, except those that the native package has."""
+    """The paths that name the other architecture, except those that the native package has."""
     native = prefix.state.packages.get(identity.name)
     taken = prefix.record(native).entries if native else {}
-    listed = stock.StockPaths.read(prefix, identity.share_name)
+    listed = FileList.read(prefix, identity.share_name)
     prefix.feedback.message(
         f"note: {identity.name} is installed for another architecture, so only the paths that name "
         f"{identity.arch} are added, as {identity.name}:{identity.arch}"

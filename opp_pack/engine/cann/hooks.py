@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from ..archive.contents import for_each, read
+from ..archive.contents import read
 from ..archive.package import Package
-from ..model.entries import DIR, FILE, LINK, Entry, Identity, machine_arch, same_content
+from ..model.entries import FILE, Entry, Identity, Ids, machine_arch
 from ..model.errors import PackError
 from ..system.scripts import run_script
-from ..system.tree import stamp
-from ..system.users import ids_on_disk
-from ..transaction.changes import ChangeSet
+from ..system.trust import untrusted
+from ..system.users import primary_group, user_name
 from ..transaction.prefix import Prefix
 
 _LOG = "hook.log"
@@ -30,8 +29,9 @@ def interpreter(hook: str) -> list[str]:
 
 
 def run(prefix: Prefix, identity: Identity, path: str, stage: str, quiet: bool) -> None:
-    store, script = prefix.writable_store(), os.path.join(prefix.path, path)
-    store.create(_LOG, b"")
+    store, script = prefix.writable_directory(), os.path.join(prefix.path, path)
+    user = _user_for(prefix, path)
+    store.create(_LOG, b"", user)
     log = os.path.join(store.path, _LOG)
     arguments = [
         f"--install-path={os.path.dirname(prefix.path)}",
@@ -45,7 +45,7 @@ def run(prefix: Prefix, identity: Identity, path: str, stage: str, quiet: bool) 
     ]
     command = [*interpreter(prefix.text(path) or ""), script, *arguments]
     # The hook inherits the lock, so that the prefix stays locked until it ends, even if we are killed.
-    status = run_script(command, os.path.dirname(script), prefix.tree.root, prefix.feedback.message)
+    status = run_script(command, os.path.dirname(script), prefix.tree.root, prefix.feedback.message, user)
     logged = os.fsdecode(store.tree.read(_LOG) or b"").splitlines()
     if not logged:
         store.tree.delete(_LOG)
@@ -54,29 +54,20 @@ def run(prefix: Prefix, identity: Identity, path: str, stage: str, quiet: bool) 
         raise PackError(f"the hook {path} {ended}", *logged[-10:], *([f"Its log is {log}"] if logged else []))
 
 
-def record_edits(prefix: Prefix, changes: ChangeSet) -> None:
-    """Make the record describe the package's files as the hook left them."""
-    record, tree = changes.record, prefix.tree
-
-    def examine(entry: Entry) -> tuple[Entry, int] | None:
-        found = tree.lstat(entry.path)
-        return (tree.describe(entry.path, found), stamp(found)) if found else None
-
-    entries = [e for e in record.entries.values() if e.path not in changes.edited]
-    for entry, result in for_each(examine, entries, None, prefix.feedback, "Rechecking"):
-        path = entry.path
-        record.stamps.pop(path, None)
-        if result is None:
-            record.shipped[path] = record.entries.pop(path)
-            continue
-        disk, mark = result
-        if disk.kind == entry.kind == DIR:  # its mode is set afterwards
-            continue
-        ids = ids_on_disk(disk)
-        as_shipped = (disk.mode == entry.mode or disk.kind == LINK) and ids == record.owners[entry.owner]
-        if not same_content(entry, disk) or not (as_shipped or path in record.guests):
-            record.shipped[path] = entry
-            record.entries[path] = disk._replace(configurable=entry.configurable)
-            record.owners[disk.owner] = ids
-        if disk.kind == FILE:
-            record.stamps[path] = mark
+def _user_for(prefix: Prefix, path: str) -> Ids | None:
+    """Root runs nothing that another user could have written. A hook that is all one user's runs as that user."""
+    script = os.path.join(prefix.path, path)
+    if os.geteuid():
+        return None
+    directory, found = os.path.dirname(script), os.stat(script)
+    sourced = [directory, *(os.path.join(directory, name) for name in os.listdir(directory))]
+    reason = untrusted(sourced, (0, found.st_uid), (0, found.st_gid) if found.st_uid else (0,))
+    if reason:
+        raise PackError(
+            f"root does not run the hook {script}, because {reason}",
+            "Run this as the user who owns the prefix, or give that user the package with --owner, or pass --no-hooks.",
+        )
+    if not found.st_uid:
+        return None
+    prefix.feedback.message(f"note: the hook {path} belongs to {user_name(found.st_uid)}, so it runs as that user")
+    return found.st_uid, primary_group(found.st_uid, found.st_gid)

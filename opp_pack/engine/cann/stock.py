@@ -1,79 +1,34 @@
-"""Packages that CANN's own installers put in a prefix, and what their scripts have done to ours."""
+"""The packages in a prefix that opp-pack has no record of, and what CANN's scripts have done to those it has."""
 
 from __future__ import annotations
 
-import posixpath
-from collections.abc import Iterable
+from collections.abc import Container
 from contextlib import suppress
-from typing import NamedTuple
 
-from ..archive.contents import for_each
-from ..model.entries import DIR, FILE, Entry, Identity, machine_arch
+from ..model.entries import Identity, machine_arch
 from ..model.errors import PackError
-from ..model.paths import ancestors, path_error, tree_order
-from ..model.selection import INSTALL_TYPES, Selection
-from ..state.records import Installed, Layout, Options, Record, Registration
-from ..system.tree import stamp
-from ..system.users import current_ids, resolve_owners
-from ..transaction.neighbours import Neighbours
+from ..state.records import Installed, Registration
+from ..state.table import EXTERNAL
+from ..system.package_managers import package_manager_of
+from ..transaction.plan import Outside
 from ..transaction.prefix import Prefix
 from . import registries
+from .bookkeeping import UNINSTALLER
+from .filelist import FileList
 from .layout import FILELIST, INFO, INSTALL_INFO, RECORD, SCENE_INFO, VERSION_INFO, info_path, read_settings
 
 INTACT = "installed"
 REMOVED = "removed by CANN's scripts"
 REPLACED = "replaced by CANN's installer"
+UNRECORDED = "its record is lost"
 
-_OPERATION, _PATH, _LINKS, _CONFIGURABLE, _HASH = 1, 3, 8, 11, 12  # columns of filelist.csv
+LOST_ADVICE = "Install the same package again: that adopts the files that are there."
 
-
-class StockPaths(NamedTuple):
-    """What a stock package's filelist.csv says that it installed."""
-
-    name: str
-    paths: set[str]
-    subtrees: set[str]
-    configurable: dict[str, str]  # the digest as shipped, by path
-    directories: dict[str, bool]  # those that were asked about, and whether they lie in a subtree
-
-    @classmethod
-    def read(cls, prefix: Prefix, name: str) -> StockPaths:
-        found = cls(name, set(), set(), {}, {})
-        real_directories: dict[str, str] = {}
-
-        def real(path: str) -> str:
-            directory, _, last = posixpath.normpath(path).rpartition("/")
-            if directory not in real_directories:
-                real_directories[directory] = prefix.real(directory + "/")
-            return "" if path.startswith("/") else real_directories[directory].lstrip("/") + last
-
-        for line in (prefix.text(info_path(name, FILELIST)) or "").splitlines()[1:]:
-            row = line.strip().split(",")
-            if len(row) <= _HASH:
-                continue
-            path = real(row[_PATH])
-            found.paths.add(path)
-            if row[_LINKS] != "NA":
-                found.paths.update(real(link) for link in row[_LINKS].split(";") if link)
-            if row[_OPERATION] == "copy_entity":
-                found.subtrees.add(path)
-            if row[_CONFIGURABLE] == "TRUE":
-                found.configurable[path] = row[_HASH]
-        found.paths.update(real(info_path(name, file)) for file in (FILELIST, RECORD, VERSION_INFO, INSTALL_INFO))
-        return found
-
-    def holds(self, path: str) -> bool:
-        return path in self.paths or (bool(self.subtrees) and self._in_subtree(path.rpartition("/")[0]))
-
-    def _in_subtree(self, directory: str) -> bool:
-        if directory not in self.directories:
-            above = directory.rpartition("/")[0]
-            self.directories[directory] = bool(directory) and (directory in self.subtrees or self._in_subtree(above))
-        return self.directories[directory]
+CANN, OPP_PACK = "CANN", "opp-pack"
 
 
-def stock_names(prefix: Prefix) -> list[str]:
-    """The directories in share/info that belong to stock packages."""
+def external_names(prefix: Prefix) -> list[str]:
+    """The directories in share/info that belong to no package in the state."""
     ours = {package.identity.share_name: package for package in prefix.state.natives.values()}
     try:
         names = sorted(prefix.tree.names(_info_directory(prefix)))
@@ -109,11 +64,17 @@ def find_ours(prefix: Prefix, name: str) -> str:
     aliases = {p.identity.share_name: key for key, p in prefix.state.natives.items()}
     if name in packages or name in aliases:
         return name if name in packages else aliases[name]
-    if any(canonical_name(name) == canonical_name(other) for other in stock_names(prefix)):
-        raise PackError(
-            f"{name} was installed by CANN's own installer, so opp-pack has no record of its files",
-            "Use that installer, or install a build by opp-pack over it first.",
-        )
+    for other in external_names(prefix):
+        if canonical_name(name) == canonical_name(other):
+            installer = installer_of(prefix, other)
+            if installer == OPP_PACK:
+                raise PackError(f"the record of {name} in {prefix.path} is lost", LOST_ADVICE)
+            if installer != CANN:
+                raise PackError(f"{name} was installed by {installer}", f"Use {installer} for it.")
+            raise PackError(
+                f"{name} was installed by CANN's own installer, so opp-pack has no record of its files",
+                "Use that installer, or first install the package again with opp-pack.",
+            )
     known = f"Installed by opp-pack: {', '.join(sorted(packages)) or 'nothing'}"
     raise PackError(f"{name} is not installed in {prefix.path}", known)
 
@@ -123,59 +84,58 @@ def canonical_name(name: str) -> str:
 
 
 def identity(prefix: Prefix, name: str) -> Identity:
-    version = _settings(prefix, name, VERSION_INFO).get("Version", "0")
-    return Identity(name, version, _settings(prefix, name, SCENE_INFO).get("arch", machine_arch()), name)
+    version = settings(prefix, name, VERSION_INFO).get("Version", "0")
+    return Identity(name, version, settings(prefix, name, SCENE_INFO).get("arch", machine_arch()), name)
 
 
 def registration(prefix: Prefix, name: str) -> Registration:
-    return Registration(name, registries.blocks_of(prefix, name), info_path(name, "script"))
+    checks = registries.prereq_checks(identity(prefix, name), lambda path: bool(prefix.tree.lstat(prefix.real(path))))
+    return Registration(name, registries.blocks_of(prefix, name), info_path(name, "script"), prereq_checks=checks)
 
 
 def installed_for_all(prefix: Prefix) -> bool:
-    found = prefix.tree.lstat(_info_directory(prefix))
+    """A CANN 8 tree has no share/info, and only the mode of opp tells."""
+    found = prefix.tree.lstat(_info_directory(prefix)) or prefix.tree.lstat("opp")
     return found is not None and found.st_mode & 0o005 == 0o005
 
 
-def adopt(prefix: Prefix, new: Identity, more: Iterable[str]) -> tuple[Installed, Record]:
-    """A stock package as if it were ours, so that it can be upgraded and rolled back to.
+def installer_of(prefix: Prefix, name: str) -> str:
+    """Who installed an external package: CANN, dpkg, rpm, or opp-pack before the state was lost."""
+    if name not in (package.identity.share_name for package in prefix.state.natives.values()) and own_uninstaller(
+        prefix, name
+    ):
+        return OPP_PACK
+    return package_manager_of(f"{prefix.path}/{info_path(name, FILELIST)}") or CANN
 
-    `more` are paths that count as its own although its table lacks them.
-    """
-    name, tree = new.share_name, prefix.tree
-    listed = StockPaths.read(prefix, name)
-    own = (prefix.real(posixpath.dirname(info_path(name, file))) for file in (FILELIST, RECORD))
-    paths = {path for path in (*listed.paths, *own, *more) if not path_error(path)}
-    paths.update(inner for directory in listed.subtrees & paths for inner in tree.walk(directory))
-    paths -= set(registries.SHARED_FILES)
-    statuses = {path: tree.lstat(path) for path in sorted(paths, key=tree_order)}
-    found = {path: status for path, status in statuses.items() if status}
-    entries = [tree.describe(path, status, hashed=False) for path, status in found.items()]
-    record = Record.of(entries, resolve_owners(entries, current_ids()))
 
-    def digest(entry: Entry) -> str:
-        return listed.configurable.get(entry.path) or tree.digest(entry.path)
+def own_uninstaller(prefix: Prefix, name: str) -> str:
+    """The directory of a package's uninstall.sh, if opp-pack wrote that."""
+    with suppress(PermissionError):
+        for directory in (info_path(name, "script/opp-pack"), info_path(name, "script")):
+            if "opp-pack" in (prefix.text(f"{directory}/{UNINSTALLER}") or ""):
+                return directory
+    return ""
 
-    files = [entry for entry in entries if entry.kind == FILE]
-    for entry, hashed in for_each(digest, files, None, prefix.feedback, "Reading the stock package"):
-        configurable = entry.path in listed.configurable
-        record.entries[entry.path] = entry._replace(digest=hashed, configurable=configurable)
-        if not configurable:
-            record.stamps[entry.path] = stamp(found[entry.path])
-    # A parent that the table omits is there all the same, and must be for a rollback.
-    for directory in {above for path in found for above in ancestors(path)} - found.keys():
-        record.entries[directory] = Entry(directory, DIR, 0o750, entries[0].owner)
-        record.foreign.add(directory)
-    settings = _settings(prefix, name, INSTALL_INFO)
-    types = [value for key, value in settings.items() if key.upper().endswith("_INSTALL_TYPE")]
-    table = found.get(prefix.real(info_path(name, FILELIST)))
-    options = Options(
-        Selection(next((value for value in types if value in INSTALL_TYPES), "full")),
-        (table.st_uid, table.st_gid) if table else current_ids(),
-        installed_for_all(prefix),
-        Layout.CANN,
-    )
-    adopted = identity(prefix, name)._replace(name=new.name)
-    return Installed(adopted, options, registration(prefix, name), stock=True), record
+
+def outside(prefix: Prefix, without: Container[str] = ()) -> Outside:
+    """The external packages as holders of paths."""
+    lists = {}
+    for name in external_names(prefix):
+        with suppress(PermissionError):  # then its files cannot be replaced by this user either
+            if name not in without:
+                lists[EXTERNAL + name] = FileList.read(prefix, name)
+    described: dict[str, str] = {}
+
+    def listers(path: str) -> list[str]:
+        return [holder for holder, listed in lists.items() if listed.holds(path)]
+
+    def describe(holder: str) -> str:
+        if holder.startswith(EXTERNAL) and holder not in described:
+            name = holder[len(EXTERNAL) :]
+            described[holder] = f"{name} (installed by {installer_of(prefix, name)})"
+        return described.get(holder, holder)
+
+    return Outside(listers if lists else None, describe)
 
 
 def _info_directory(prefix: Prefix) -> str:
@@ -189,13 +149,8 @@ def _exists(prefix: Prefix, name: str, file: str) -> bool:
         return True
 
 
-def _settings(prefix: Prefix, name: str, file: str) -> dict[str, str]:
+def settings(prefix: Prefix, name: str, file: str) -> dict[str, str]:
     try:
         return read_settings(prefix.text(info_path(name, file)) or "")
     except PermissionError:
         return {}
-
-
-def neighbours(prefix: Prefix, without: str = "", without_stock: str = "") -> Neighbours:
-    names = [name for name in stock_names(prefix) if name != without_stock]
-    return Neighbours(prefix, lambda: [(name, StockPaths.read(prefix, name).holds) for name in names], without)

@@ -6,9 +6,11 @@ import os
 from typing import NamedTuple, Tuple
 
 from .errors import PackError, UsageError
+from .members import Member
 
 FILE, DIR, LINK = "file", "dir", "link"
 SPECIAL = "special file"  # a socket, pipe or device; found on disk, never shipped
+ABSENT = "nothing"  # what is expected where a hook has deleted a file
 
 DEFAULT_OWNER = "$username:$usergroup"
 IMPLIED_MODE = 0o750
@@ -39,10 +41,10 @@ class Scope(NamedTuple):
 
 
 class Backup(NamedTuple):
-    """A file that an earlier transaction set aside, by its name in a directory of such files."""
+    """A file that a transaction saved: its path under `.opp-pack/`, or its name in an open directory."""
 
     name: str
-    directory: int = -1  # that directory, once it is open
+    directory: int = -1  # that directory's descriptor
 
 
 class Entry(NamedTuple):
@@ -56,8 +58,8 @@ class Entry(NamedTuple):
     digest: str = ""  # SHA-256 of a file; empty for a staged file that has not been read yet
     target: str = ""
     configurable: bool = False
-    # Where a file's content is: at a staged path, at an offset in a package, right here, or set aside.
-    source: str | int | bytes | Backup | None = None
+    # Where a file's content is: at a staged path, at an offset in a package, right here, in a backup or archive.
+    source: str | int | bytes | Backup | Member | None = None
     scope: Scope = Scope()
 
 
@@ -83,6 +85,21 @@ class Identity(NamedTuple):
 
 def same_content(one: Entry, other: Entry) -> bool:
     return one.kind == other.kind and one.digest == other.digest and one.target == other.target
+
+
+def with_attributes(entry: Entry, mode: int, ids: Ids) -> Entry:
+    """An entry whose owner is in numbers, as it is for all that describes a disk."""
+    return entry._replace(mode=mode, owner=f"{ids[0]}:{ids[1]}")
+
+
+def ids_of(entry: Entry) -> Ids:
+    """The owner of an entry that has it in numbers."""
+    uid, gid = entry.owner.split(":")
+    return int(uid), int(gid)
+
+
+def same_attributes(one: Entry, other: Entry) -> bool:
+    return one.owner == other.owner and (one.mode == other.mode or one.kind == LINK)
 
 
 def check_name(what: str, name: str, where: str = "") -> None:

@@ -30,6 +30,10 @@ class UsageError(PackError):
     status = 2
 
 
+class DamagedState(PackError):
+    """What a prefix remembers about its packages is lost or unreadable."""
+
+
 class ManyErrors(PackError):
     """Independent faults that were found in one pass, so that all can be mended at once."""
 

@@ -13,7 +13,7 @@ from ..model.selection import require_inside, resolve_collisions
 from ..system.signals import block_stop_signals
 from ..system.tree import Tree
 from ..system.users import current_ids
-from ..transaction.journal import Attributes, set_directories
+from ..transaction.journal import Attributes, set_all
 from ..transaction.write_files import write_files
 
 
@@ -34,6 +34,6 @@ def extract(release: Release, directory: str, feedback: Feedback) -> None:
                 with block_stop_signals():
                     for name in tops:
                         os.rename(name, name, src_dir_fd=private.root, dst_dir_fd=tree.root)
-                    set_directories({e.path: Attributes(e.mode, *ids) for e in entries if e.kind == DIR}, tree)
+                    set_all({e.path: Attributes(e.mode, *ids) for e in entries if e.kind == DIR}, tree)
         finally:
             tree.delete(scratch)

@@ -20,10 +20,21 @@ class PathAction(NamedTuple):
     target: str | None
 
 
-class ChangeResult(NamedTuple):
-    """What an install, uninstall or rollback did, or would do."""
+class PackageChange(NamedTuple):
+    """What happens to one package."""
 
     action: str
+    name: str
+    arch: str
+    version: str | None
+    previous_version: str | None
+    summary: str
+
+
+class ChangeResult(NamedTuple):
+    """What an install, uninstall or rollback did, or would do. Name, architecture and versions are for one package."""
+
+    action: str  # of several packages, the first that is not "nothing"
     changed: bool
     dry_run: bool
     prefix: str
@@ -36,6 +47,7 @@ class ChangeResult(NamedTuple):
     edited: tuple[str, ...]  # configurable files that stay as their administrator left them
     not_ours: tuple[str, ...]  # untracked paths that keep a directory from being removed
     paths: Sequence[PathAction]  # those that change; in a dry run, all
+    packages: tuple[PackageChange, ...]
 
 
 class Difference(NamedTuple):
@@ -63,7 +75,7 @@ class PackageStatus(NamedTuple):
     name: str
     version: str
     arch: str
-    installer: str  # opp-pack or CANN
+    installer: str  # opp-pack, CANN, dpkg or rpm; for a vendor that belongs to no package, unknown
     state: str
     files: int | None = None
     size: int | None = None
@@ -82,3 +94,4 @@ class PruneResult(NamedTuple):
     size: int
     changed: bool
     dry_run: bool
+    last_copies: tuple[str, ...]  # the paths of those backups that no package had shipped

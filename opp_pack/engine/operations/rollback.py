@@ -1,75 +1,78 @@
-"""Returns a package to the version before, from the files that its upgrade set aside."""
+"""Returns packages to the version before, from the backups that their upgrades kept."""
 
 from __future__ import annotations
 
-from ..cann import requirements, stock
-from ..cann.layout import INSTALL_INFO, info_path
-from ..model.entries import FILE, Backup, Entry
-from ..model.errors import PackError, truncate_lines
+from collections.abc import Sequence
+
+from ..archive.contents import for_each
+from ..cann import registries, requirements, stock
+from ..model.entries import Backup, Entry
+from ..model.errors import PackError
 from ..model.feedback import Feedback
-from ..model.paths import tree_order
-from ..state.records import Record
+from ..state.records import KeptFiles, Registration
 from ..transaction.apply import Transaction
-from ..transaction.backups import earlier_files, give_back
-from ..transaction.changes import NEW_CONFFILE_SUFFIX, ChangeSet
-from ..transaction.prefix import Access, open_prefix
-from .report import report
-from .restore import carry_out, plan_return
+from ..transaction.changes import Wanted
+from ..transaction.prefix import Access, Prefix, open_prefix
+from .change import Change
+from .report import Step, report
 from .result import ROLLBACK, ChangeResult
+from .uninstall import find_in_dependency_order
 
 
-def rollback(path: str, name: str, feedback: Feedback, dry_run: bool = False) -> ChangeResult:
+def rollback(path: str, names: Sequence[str], feedback: Feedback, dry_run: bool = False) -> ChangeResult:
+    """All in one transaction, whole or refused. No hook runs: the files return as the hook had left them."""
     access = Access.PREVIEW if dry_run else Access.WRITE
-    with open_prefix(path, access, feedback) as prefix, Transaction(prefix) as transaction:
-        key = stock.find_ours(prefix, name)
-        package, generation = prefix.state.packages[key], prefix.state.generations.get(key)
-        if not generation:
-            raise PackError(
-                f"nothing is kept to roll {package.identity.name} {package.identity.version} back to",
-                "An upgrade keeps one earlier version, until a rollback or prune uses it up.",
-            )
-        before, old = generation.before, prefix.record(package)
-        earlier = prefix.record(before) if before else Record.of()
+    with open_prefix(path, access, feedback) as prefix, Transaction(prefix, frees_space=True) as transaction:
+        keys = find_in_dependency_order(prefix, names)
+        change = Change(transaction)
+        steps = [_prepare(change, key, dry_run) for key in keys]
+        changes = change.plan()
+        returning = [(step.new, "") for step in steps if step.new and step.key == step.new.name]
+        for identity, _ in returning:
+            requirements.enforce(prefix, identity, "", True, returning)
         if not dry_run:
-            transaction.open_unreadable_directories(old.entries.values())
-        takeovers = transaction.takeovers.pop(key, ())
-        older = [takeover for takeover in takeovers if takeover.number != generation.kept]
-        if older:
-            transaction.takeovers[key] = older
-        returned = give_back(transaction, key, set(takeovers) - set(older), old.entries)
-        entries = _with_sources(earlier, earlier_files(transaction, generation, earlier))
-        changes = plan_return(transaction, key, entries, earlier.owners, before and before.registration, returned)
-        _require_sources(changes)
-        if before and key in prefix.state.natives:
-            requirements.enforce(prefix, before.identity, "", force=True)
-        if not dry_run:
-            carry_out(transaction, key, changes)
-            if before and not before.stock:
-                record = changes.record
-                record.shipped.update(earlier.shipped)
-                record.foreign.update(earlier.foreign)
-                record.guests.update(earlier.guests & {entry.path for entry in changes.writes})
-                transaction.packages[key] = transaction.save(
-                    before, record, info_path(before.identity.share_name, INSTALL_INFO)
-                )
-            transaction.commit()
-    return report(ROLLBACK, prefix.path, package.identity, before and before.identity, changes, old.owners, dry_run)
+            change.apply(changes)
+            change.commit(changes)
+    return report(prefix.path, steps, changes, dry_run)
 
 
-def _with_sources(earlier: Record, kept: dict[str, Backup]) -> list[Entry]:
-    # What was offered beside an edited file is that file as it was shipped.
-    kept = {**{path[: -len(NEW_CONFFILE_SUFFIX)]: kept[path] for path in earlier.offers & kept.keys()}, **kept}
-    paths = sorted(earlier.entries.keys() - earlier.offers, key=tree_order)
-    entries = map(earlier.entries.__getitem__, paths)
-    return [entry._replace(source=kept[entry.path]) if entry.path in kept else entry for entry in entries]
-
-
-def _require_sources(changes: ChangeSet) -> None:
-    lost = [entry.path for entry in changes.writes if entry.kind == FILE and entry.source is None]
-    if lost:
+def _prepare(change: Change, key: str, dry_run: bool) -> Step:
+    prefix, package, kept = change.prefix, change.packages.pop(key), change.kept.pop(key, None)
+    if not kept:
         raise PackError(
-            "the earlier version cannot be restored, because these files are missing or have been changed:",
-            *truncate_lines(lost),
-            "Install the earlier package with --force. If the current one has the same files, installing",
-            "that again repairs them, and the rollback can then go ahead.",
+            f"nothing is kept to roll {package.identity.name} {package.identity.version} back to",
+            "An upgrade keeps one earlier version, until a rollback or prune uses it up.",
         )
+    if stock.install_status(prefix, package) == stock.REPLACED:
+        raise PackError(f"CANN's installer has replaced {package.identity} since, so its backup no longer fits")
+    if not dry_run:
+        change.transaction.open_unreadable_directories(change.records[key].entries.values())
+    earlier, record = kept.package, None
+    if earlier:
+        change.packages[key] = earlier
+        record = change.with_current_uninstaller(earlier, prefix.record(earlier))
+    files = _intact(prefix, prefix.database.kept_files(kept))
+    # What a newer opp-pack writes differently is not what a hook made of it.
+    generated = {path for path, entry in record.entries.items() if entry.source} if record else set()
+    files = files._replace(entries={path: entry for path, entry in files.entries.items() if path not in generated})
+    change.wanted[key] = Wanted(record, kept=files, undo_hook=True)
+    new = earlier.registration if earlier else Registration()
+    options = (earlier or package).options
+    change.updates.append(
+        registries.Update(package.registration, new, options.ids, options.for_all, "", kept.vendor_order)
+    )
+    return Step(key, ROLLBACK, package.identity, earlier.identity if earlier else None)
+
+
+def _intact(prefix: Prefix, files: KeptFiles) -> KeptFiles:
+    """Without the backups that have been deleted, or written to by a program that still had the file open."""
+    directory = prefix.writable_directory().tree
+
+    def is_intact(entry: Entry) -> bool:
+        try:
+            return not isinstance(entry.source, Backup) or directory.digest(entry.source.name) == entry.digest
+        except OSError:
+            return False
+
+    checked = for_each(is_intact, list(files.entries.values()), None, prefix.feedback, "Checking backups")
+    return files._replace(entries={entry.path: entry for entry, intact in checked if intact})

@@ -1,58 +1,59 @@
-"""Removes a package."""
+"""Removes packages."""
 
 from __future__ import annotations
 
-from ..cann import hooks, stock
-from ..model.entries import Entry
-from ..model.errors import PackError
+from collections.abc import Sequence
+
+from ..cann import registries, requirements, stock
 from ..model.feedback import Feedback
-from ..state.records import Installed, Record
+from ..state.records import Registration
 from ..transaction.apply import Transaction
-from ..transaction.backups import give_back
+from ..transaction.changes import Wanted
 from ..transaction.prefix import Access, Prefix, open_prefix
-from .report import report
-from .restore import carry_out, plan_return
+from .change import Change
+from .hooks import run_uninstall_hook
+from .report import Step, report
 from .result import UNINSTALL, ChangeResult
 
 
 def uninstall(
     path: str,
-    name: str,
+    names: Sequence[str],
     feedback: Feedback,
     dry_run: bool = False,
     run_hooks: bool = True,
     quiet: bool = False,
 ) -> ChangeResult:
+    """All in one transaction. Each hook runs before those of the packages that its package requires."""
     access = Access.PREVIEW if dry_run else Access.WRITE
-    with open_prefix(path, access, feedback) as prefix, Transaction(prefix) as transaction:
-        key = stock.find_ours(prefix, name)
-        package = prefix.state.packages[key]
-        identity, old = package.identity, prefix.record(package)
+    with open_prefix(path, access, feedback) as prefix, Transaction(prefix, frees_space=True) as transaction:
+        keys = find_in_dependency_order(prefix, names)[::-1]
+        change, steps, hooked = Change(transaction), [], []
+        for key in keys:
+            package = change.packages.pop(key)
+            if not dry_run:
+                transaction.open_unreadable_directories(change.records[key].entries.values())
+            status, successor = stock.install_status(prefix, package), Registration()
+            if status == stock.REPLACED:
+                successor = stock.registration(prefix, package.identity.share_name)
+            elif status == stock.INTACT and run_hooks and not dry_run:
+                hooked.append((change.records[key], package.identity))
+            change.kept.pop(key, None)
+            change.wanted[key] = Wanted(None)
+            change.updates.append(registries.Update(package.registration, successor, package.options.ids))
+            steps.append(Step(key, UNINSTALL, package.identity, None))
+        changes = change.plan()  # what would be refused is refused before a hook runs
+        ran = [run_uninstall_hook(transaction, change.table, record, identity, quiet) for record, identity in hooked]
+        changes = change.plan() if any(ran) else changes
         if not dry_run:
-            transaction.open_unreadable_directories(old.entries.values())
-        install_status = stock.install_status(prefix, package)
-        successor = stock.registration(prefix, identity.share_name) if install_status == stock.REPLACED else None
-        returned = give_back(transaction, key, transaction.takeovers.pop(key, ()), old.entries)
-        changes = plan_return(transaction, key, (), {}, successor, returned)
-        hook = _hook(prefix, package, old) if run_hooks and not dry_run and install_status == stock.INTACT else None
-        if hook:
-            transaction.guard(old.entries.values())
-            try:
-                hooks.run(prefix, identity, hook.path, "uninstall", quiet)
-            except PackError as error:
-                feedback.message(f"warning: {error.message}; uninstalling all the same")
-            changes = plan_return(transaction, key, (), {}, successor, returned)
-        if not dry_run:
-            carry_out(transaction, key, changes)
-            transaction.commit()
-    return report(UNINSTALL, prefix.path, identity, None, changes, old.owners, dry_run)
+            change.apply(changes)
+            change.commit(changes)
+    return report(prefix.path, steps, changes, dry_run)
 
 
-def _hook(prefix: Prefix, package: Installed, record: Record) -> Entry | None:
-    hook = record.entries.get(prefix.real(package.identity.uninstall_hook))
-    if not hook or not (prefix.tree.read(hook.path) or b"").startswith(b"#!"):
-        return None
-    if prefix.tree.digest(hook.path) != hook.digest:
-        prefix.feedback.message(f"warning: {hook.path} is not as it was installed, so it is not run")
-        return None
-    return hook
+def find_in_dependency_order(prefix: Prefix, names: Sequence[str]) -> list[str]:
+    """The keys of the packages that a user names, each after those that it requires."""
+    keys = list(dict.fromkeys(stock.find_ours(prefix, name) for name in names))
+    identities = [prefix.state.packages[key].identity for key in keys]
+    described = [(each, requirements.installed_version_info(prefix, each.share_name)) for each in identities]
+    return [keys[number] for number in requirements.in_dependency_order(described)]

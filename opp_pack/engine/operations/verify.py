@@ -8,16 +8,17 @@ from ..archive.contents import copy_and_hash, for_each
 from ..archive.package import Package
 from ..archive.release import release_of
 from ..cann import cross_arch, registries, stock
-from ..model.entries import FILE, LINK, Entry, Identity
+from ..cann.layout import FILELIST, info_path
+from ..model.entries import FILE, Entry, Identity, Rank
 from ..model.errors import PackError
 from ..model.feedback import Feedback
+from ..model.paths import STATE_DIR
 from ..model.selection import require_inside, resolve_collisions
 from ..model.text import count
-from ..state.records import Record
-from ..system.tree import Tree, kind_of
-from ..system.users import owner_name
+from ..state.table import PREEXISTING, Layer, layers_of
 from ..system.workers import parallel
-from ..transaction.prefix import Access, open_prefix
+from ..transaction.observe import EDITED, UNREADABLE, differences, is_as_shipped
+from ..transaction.prefix import Access, Prefix, open_prefix
 from .result import Difference, VerifyResult
 
 
@@ -29,25 +30,32 @@ def verify_prefix(path: str, wanted: str | Identity | None, feedback: Feedback) 
         keys = [stock.find_ours(prefix, name)] if name else sorted(packages)
         if isinstance(wanted, Identity) and packages[keys[0]].identity[:3] != wanted[:3]:
             raise PackError(f"{packages[keys[0]].identity} is installed in {prefix.path}, not {wanted}")
-        if not keys and not prefix.tree.lstat(""):
+        if not prefix.tree.lstat(""):
             raise PackError(f"{prefix.path} does not exist")
-        differences, paths = [], 0
+        unrecorded = [
+            name
+            for name in stock.external_names(prefix)
+            if not wanted and stock.installer_of(prefix, name) == stock.OPP_PACK
+        ]
+        found = [Difference(name, STATE_DIR, f"{stock.UNRECORDED}. {stock.LOST_ADVICE}", True) for name in unrecorded]
+        if not prefix.state.transaction and not found:
+            raise PackError(
+                f"opp-pack has no record of any package in {prefix.path}",
+                f"If {STATE_DIR}/ was lost, install each package again: that adopts its files.",
+            )
+        paths = 0
         for key in keys:
-            record = prefix.record(packages[key])
-            paths += len(record.entries)
-            differences += _differences(key, record, prefix.tree, feedback)
-            with suppress(PermissionError):
-                listed, ids = packages[key].registration, packages[key].options.ids
-                unlisted = registries.edits(prefix, key, listed, listed, ids)
-                differences += [Difference(key, path, "does not list it for CANN's tools", True) for path in unlisted]
-    faults, names = sum(difference.fault for difference in differences), tuple(keys or ["no package"])
-    found = count(faults, "difference") if faults else "intact"
-    summary = f"Checked {count(paths, 'path')} of {', '.join(names)} in {prefix.path}: {found}."
-    return VerifyResult(not faults, summary, prefix.path, names, paths, tuple(differences))
+            paths += len(prefix.record(packages[key]).entries)
+            found += [*_path_differences(prefix, key), *_registration_differences(prefix, key)]
+    faults, names = sum(difference.fault for difference in found), tuple(keys or ["no package"])
+    verdict = count(faults, "difference") if faults else "intact"
+    summary = f"Checked {count(paths, 'path')} of {', '.join(names)} in {prefix.path}: {verdict}."
+    return VerifyResult(not faults, summary, prefix.path, names, paths, tuple(found))
 
 
 def verify_package(package: Package, feedback: Feedback) -> VerifyResult:
     """Raise if any part of a package file is damaged or unsafe."""
+    package.check_envelope()
     release = release_of(package)
     require_inside(resolve_collisions(release.declarations))
     files = [entry for entry in release.declarations if entry.kind == FILE]
@@ -60,7 +68,11 @@ def verify_package(package: Package, feedback: Feedback) -> VerifyResult:
         for number in range(package.frame_at(entry.source), package.frame_at(entry.source + entry.size - 1) + 1)
     }
     with closing(
-        parallel(lambda number: len(package.frame(number)), sorted(set(range(package.frame_count)) - read))
+        parallel(
+            lambda number: len(package.frame(number)),
+            sorted(set(range(package.frame_count)) - read),
+            memory=package.worker_bytes,
+        )
     ) as checks:
         list(checks)
     total = len({entry.path for entry in files})
@@ -68,40 +80,37 @@ def verify_package(package: Package, feedback: Feedback) -> VerifyResult:
     return VerifyResult(True, summary, package=package.path, files=total)
 
 
-def _differences(key: str, record: Record, tree: Tree, feedback: Feedback) -> list[Difference]:
+def _path_differences(prefix: Prefix, key: str) -> list[Difference]:
+    tree, table, record = prefix.tree, prefix.database.table(), prefix.record(prefix.state.packages[key])
+
     def problems(entry: Entry) -> list[str]:
+        path = entry.path
         try:
-            return _problems(entry, record, tree)
+            status = tree.lstat(path)
+            found = tree.describe(path, status) if status else None
         except PermissionError:
-            return ["cannot be read by this user"]
+            return [UNREADABLE]
+        if path not in table and found and is_as_shipped(found, entry, record.owners[entry.owner]):
+            return []
+        top = layers_of(path, table, {key: record})[-1]
+        if key in top.holders:
+            return [] if top.entry.scope.rank == Rank.PLACEHOLDER and found else differences(top, found)
+        is_covered_on_purpose = top.packages or entry.scope.rank == Rank.PLACEHOLDER
+        return [] if is_covered_on_purpose else differences(Layer(record.resolved(path), (key, PREEXISTING)), found)
 
     return [
-        Difference(key, entry.path, problem, problem != _EDITED)
-        for entry, found in for_each(problems, list(record.entries.values()), None, feedback, "Verifying")
+        Difference(key, entry.path, problem, problem != EDITED)
+        for entry, found in for_each(problems, list(record.entries.values()), None, prefix.feedback, "Verifying")
         for problem in found
     ]
 
 
-_EDITED = "edited, which is allowed for a configurable file"
-
-
-def _problems(entry: Entry, record: Record, tree: Tree) -> list[str]:
-    path, found = entry.path, tree.lstat(entry.path)
-    if not found:
-        return [] if path in record.offers else ["missing"]
-    kind, problems = kind_of(found), []
-    if kind != entry.kind:
-        return [_EDITED if entry.configurable and kind == LINK else f"is a {kind}, not a {entry.kind}"]
-    if kind == FILE and (found.st_size != entry.size or tree.digest(path) != entry.digest):
-        if entry.configurable:
-            return [_EDITED]  # editors replace the file, with a mode and owner of their own
-        problems.append("content differs")
-    elif kind == LINK and tree.describe(path, found).target != entry.target:
-        problems.append(f"points to {tree.describe(path, found).target}, not to {entry.target}")
-    if path not in record.guests:
-        mode, ids = found.st_mode & 0o7777, (found.st_uid, found.st_gid)
-        if kind != LINK and mode != entry.mode:
-            problems.append(f"mode is {mode:03o}, not {entry.mode:03o}")
-        if ids != record.owners[entry.owner]:
-            problems.append(f"owner is {owner_name(ids)}, not {owner_name(record.owners[entry.owner])}")
-    return problems
+def _registration_differences(prefix: Prefix, key: str) -> list[Difference]:
+    package = prefix.state.packages[key]
+    if stock.install_status(prefix, package) == stock.REPLACED:
+        return [Difference(key, info_path(package.identity.share_name, FILELIST), stock.REPLACED, True)]
+    with suppress(PermissionError):
+        update = registries.Update(package.registration, package.registration, package.options.ids)
+        unlisted = registries.shared_file_changes(prefix, [update], ())
+        return [Difference(key, path, "does not list it for CANN's tools", True) for path in unlisted]
+    return []

@@ -56,7 +56,7 @@ def _act(release: Release, flags: Namespace, feedback: Feedback) -> int:
     if flags.action in (*INSTALL_TYPES, "upgrade"):
         if identity.arch != machine_arch():
             print_message(f"note: this package is for {identity.arch}, and this machine is {machine_arch()}")
-        print_change_report(install(release, _install_options(flags, prefix, layout, root), feedback), flags.json)
+        print_change_report(install([release], _install_options(flags, prefix, layout, root), feedback), flags.json)
         if flags.setenv:
             print_message("Add this to your shell's start-up file:")
             print_message(f"  source {bookkeeping.environment_script(release, prefix, layout)}")
@@ -74,10 +74,10 @@ def _act(release: Release, flags: Namespace, feedback: Feedback) -> int:
         print_verify_report(result, flags.json)
         return int(not result.ok)
     if flags.action == "rollback":
-        print_change_report(rollback(prefix, key, feedback, flags.dry_run), flags.json)
+        print_change_report(rollback(prefix, [key], feedback, flags.dry_run), flags.json)
     else:
         print_change_report(
-            uninstall(prefix, key, feedback, flags.dry_run, not flags.no_hooks, flags.quiet), flags.json
+            uninstall(prefix, [key], feedback, flags.dry_run, not flags.no_hooks, flags.quiet), flags.json
         )
     return 0
 

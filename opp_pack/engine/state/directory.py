@@ -2,34 +2,35 @@
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import closing, suppress
-from functools import partial
 from typing import Any, TypeVar
 
 from ..model import columns
 from ..model.entries import Ids
-from ..model.errors import PackError
+from ..model.errors import DamagedState, PackError
 from ..model.paths import STATE_DIR
 from ..system.durability import sync_file_system
 from ..system.tree import Tree, set_attributes
 from ..system.workers import parallel
-from .records import Installed, KeptFiles, Record, State, decode_kept, decode_record, decode_state
 
 Document = TypeVar("Document")
 
 STATE = "state.json"
 JOURNAL = "journal.json"
+
 _DRAFT = ".draft"
-_DISPOSABLE = re.compile(r"(record|kept|taken|new)-[0-9]+(\.json)?|.*\.draft")
+_NUMBERED = re.compile(r"(record|table|kept|taken|new)(-[0-9]+)+(\.json)?")
+_SCRATCH = "unpack-"  # where an archive waits to be installed, under an flock
 _FILES_FOR_A_WORKER = 500
 _DELETERS = 8  # whatever the cores: freeing a file is mostly waiting for the disk
 
 
-class Store:
+class StateDirectory:
     """What a transaction writes here is numbered, and is garbage unless the state refers to it."""
 
     def __init__(self, prefix: Tree, prefix_path: str) -> None:
@@ -40,39 +41,39 @@ class Store:
             raise PackError("this must be a directory, not a link or a file", where=self.path) from None
         found = os.fstat(self.tree.root)
         # What root writes here must not lock the prefix's owner out of a later upgrade.
-        self._ids: Ids | None = (found.st_uid, found.st_gid) if os.geteuid() == 0 else None
+        self.ids: Ids | None = (found.st_uid, found.st_gid) if os.geteuid() == 0 else None
 
-    def load(self, name: str, decode: Callable[[Any], Document]) -> Document | None:
-        content = self.tree.read(name)
-        with columns.parsing("this file", os.path.join(self.path, name)):
-            return None if content is None else decode(json.loads(content))
-
-    def state(self) -> State:
-        return self.load(STATE, partial(decode_state, where=self.path)) or State(0, {}, {}, {})
-
-    def record(self, package: Installed) -> Record:
-        record = self._require(f"record-{package.record}.json", decode_record)
-        for path in package.ceded:
-            record.entries.pop(path, None)
-        return record
-
-    def kept(self, name: str) -> KeptFiles:
-        return self._require(f"{name}.json", decode_kept)
+    def load(self, name: str, decode: Callable[[Any], Document]) -> Document:
+        content, where = self.tree.read(name), os.path.join(self.path, name)
+        try:
+            if content is None:
+                raise PackError("this file is missing")
+            with columns.parsing("this file", where):
+                return decode(json.loads(content))
+        except DamagedState:
+            raise
+        except PackError as error:
+            raise DamagedState(
+                error.message,
+                "No installed file or backup was touched. Restore this file from a copy, if you have one.",
+                "Otherwise install each package again: that adopts the files that are there.",
+                where=where,
+            ) from error
 
     def write(self, name: str, document: object) -> None:
         self.create(name, columns.dump(document))
 
-    def create(self, name: str, content: bytes) -> None:
+    def create(self, name: str, content: bytes, ids: Ids | None = None) -> None:
         self.tree.delete(name)
         descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=self.tree.root)
         with open(descriptor, "wb") as file:
-            set_attributes(descriptor, 0o644, self._ids)
+            set_attributes(descriptor, 0o644, ids or self.ids)
             file.write(content)
 
-    def publish(self, name: str, document: object) -> None:
+    def publish(self, name: str, content: bytes) -> None:
         """Put a file in place atomically, but only after all earlier writes have reached the disk."""
         root = self.tree.root
-        self.write(name + _DRAFT, document)
+        self.create(name + _DRAFT, content)
         sync_file_system(root)
         os.rename(name + _DRAFT, name, src_dir_fd=root, dst_dir_fd=root)
         os.fsync(root)
@@ -82,29 +83,39 @@ class Store:
         os.fsync(self.tree.root)
 
     def give_to_owner(self, directory: Tree) -> None:
-        set_attributes(directory.root, 0o700, self._ids)
+        set_attributes(directory.root, 0o700, self.ids)
 
-    def sweep(self, state: State) -> None:
-        """Delete all that the state does not refer to."""
-        packages = [*state.packages.values(), *(g.before for g in state.generations.values() if g.before)]
-        needed = {f"record-{package.record}" for package in packages}
-        needed |= {f"kept-{generation.kept}" for generation in state.generations.values()}
-        needed |= {f"taken-{each.number}" for takeovers in state.takeovers.values() for each in takeovers}
+    def numbered_names(self) -> list[str]:
+        return list(filter(_NUMBERED.fullmatch, self.tree.names("")))
+
+    def sweep(self, needed: Container[str]) -> None:
+        """Delete the numbered files and directories that are not needed, and what a dead command left."""
         for name in self.tree.names(""):
-            if _DISPOSABLE.fullmatch(name) and name.partition(".")[0] not in needed:
-                # What is left costs only space, and the next command tries again.
-                with suppress(OSError):
-                    self._delete(name)
+            # What cannot be deleted costs only space, and the next command tries again.
+            with suppress(OSError):
+                if name.endswith(_DRAFT) or (_NUMBERED.fullmatch(name) and name not in needed):
+                    self.delete(name)
+                elif name.startswith(_SCRATCH):
+                    with closing(self.tree.subtree(name)) as scratch:
+                        fcntl.flock(scratch.root, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        self.delete(name)
 
-    def _delete(self, name: str) -> None:
-        paths = [f"{name}/{inner}" for inner in self.tree.names(name)]
+    def delete(self, name: str, keep: Container[str] = ()) -> None:
+        """Delete a file or directory. With `keep`, only the other paths in the directory."""
+        paths = [path for path in (f"{name}/{inner}" for inner in self.tree.names(name)) if path not in keep]
         shares = [paths[n : n + _FILES_FOR_A_WORKER] for n in range(0, len(paths), _FILES_FOR_A_WORKER)]
         with closing(parallel(lambda share: any(map(self.tree.delete, share)), shares, _DELETERS)) as done:
             list(done)
-        self.tree.delete(name)
+        if not keep:
+            self.tree.delete(name)
 
-    def _require(self, name: str, decode: Callable[[Any], Document]) -> Document:
-        document = self.load(name, decode)
-        if document is None:
-            raise PackError("this file is missing", where=os.path.join(self.path, name))
-        return document
+    def set_aside(self) -> str:
+        """Move a damaged state, with its backups, into a directory that nothing deletes. Returns its path."""
+        name = f"lost-{os.urandom(4).hex()}"
+        with closing(self.tree.private_directory(name)) as lost:
+            # The state goes last, since without it the rest would look like garbage.
+            for each in (*self.numbered_names(), JOURNAL, STATE):
+                with suppress(FileNotFoundError):
+                    os.rename(each, each, src_dir_fd=self.tree.root, dst_dir_fd=lost.root)
+            self.give_to_owner(lost)
+        return os.path.join(self.path, name)

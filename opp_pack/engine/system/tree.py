@@ -141,12 +141,12 @@ class Tree:
         found = self.lstat(path)
         if not found or kind_of(found) != FILE:
             return None
-        with open(self._open(path, _READ), "rb") as file:
+        with open(self.open(path), "rb") as file:
             return file.read()
 
     def digest(self, path: str) -> str:
         hasher = sha256()
-        for chunk in file_chunks(self._open(path, _READ)):
+        for chunk in file_chunks(self.open(path)):
             hasher.update(chunk)
         return hasher.hexdigest()
 
@@ -160,17 +160,24 @@ class Tree:
             target = os.readlink(name, dir_fd=directory)
         return Entry(path, kind, found.st_mode & 0o7777, f"{found.st_uid}:{found.st_gid}", size, digest, target)
 
-    def set_directory(self, path: str, mode: int, ids: Ids | None = None) -> None:
-        """Give a directory its mode and owner."""
+    def open(self, path: str) -> int:
+        """A descriptor to read a file or directory."""
+        return self._open(path, _READ)
+
+    def set_attributes(self, path: str, mode: int, ids: Ids | None = None) -> None:
+        """Give a file or directory its mode and owner."""
         try:
-            descriptor = self._open(path, _LIST)
+            descriptor = self.open(path)
         except PermissionError:
             # Not root, then, so there is no privilege to lend to a link that has just been put here.
             directory, name = self.at(path)
             os.chmod(name, mode | 0o500, dir_fd=directory)
-            descriptor = self._open(path, _LIST)
+            descriptor = self.open(path)
         try:
             set_attributes(descriptor, mode, ids)
+        except OSError as error:
+            error.filename = path
+            raise
         finally:
             os.close(descriptor)
 
@@ -187,7 +194,7 @@ class Tree:
             except OSError as error:
                 if error.errno != errno.ENOTEMPTY:
                     raise
-                self.set_directory(path, 0o700)
+                self.set_attributes(path, 0o700)
                 for inner in self.names(path):
                     self.delete(f"{path}/{inner}")
                 self.delete(path)

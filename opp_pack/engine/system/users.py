@@ -33,23 +33,34 @@ def parse_owner(text: str, chosen: Ids, where: str = "") -> Ids:
         raise PackError(f"user {user} has no group of its own", "Write USER:GROUP.", where=where) from None
 
 
-def ids_on_disk(described: Entry) -> Ids:
-    """The owner of an entry that describes what is on disk, which is in numbers already."""
-    uid, gid = map(int, described.owner.split(":"))
-    return uid, gid
-
-
 def resolve_owners(entries: Iterable[Entry], chosen: Ids) -> dict[str, Ids]:
     """The numbers for every owner that the entries name."""
     examples = {entry.owner: entry for entry in entries}
     return {owner: parse_owner(owner, chosen, entry.scope.origin) for owner, entry in examples.items()}
 
 
+def may_grant(ids: Ids) -> bool:
+    """Whether this process may give a file to this owner."""
+    return os.geteuid() == 0 or (ids[0] == os.geteuid() and ids[1] in (os.getegid(), *os.getgroups()))
+
+
 def require_grantable(owners: Iterable[Ids]) -> None:
     """Refuse owners to whom this process may not give a file."""
-    for uid, gid in owners:
-        if os.geteuid() not in (0, uid) or (os.geteuid() and gid not in (os.getegid(), *os.getgroups())):
-            raise PackError(f"only root can install files that belong to {owner_name((uid, gid))}")
+    for ids in owners:
+        if not may_grant(ids):
+            raise PackError(f"only root can install files that belong to {owner_name(ids)}")
+
+
+def primary_group(uid: int, default: int) -> int:
+    """For a user without a name, `default`, but never root's group."""
+    try:
+        return pwd.getpwuid(uid).pw_gid
+    except KeyError:
+        return default or uid
+
+
+def user_name(uid: int) -> str:
+    return owner_name((uid, 0)).partition(":")[0]
 
 
 @lru_cache(maxsize=None)

@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
+import errno
 import os
+import stat
 from collections.abc import Callable, Collection, Iterable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from types import TracebackType
+from typing import Dict
 
-from ..archive.release import Release
-from ..model.entries import DIR, FILE, Backup, Entry
+from ..model import columns
+from ..model.entries import DIR, FILE, LINK, Backup, Entry, Ids, ids_of
 from ..model.errors import Interrupted, PackError, as_pack_error
-from ..model.paths import parent
-from ..state.directory import JOURNAL, STATE, Store
-from ..state.records import Installed, KeptFiles, Record, State, encode_record, encode_state
+from ..model.paths import parent, tree_order
+from ..state.database import Database
+from ..state.directory import JOURNAL, STATE, StateDirectory
+from ..state.encoding import encode_state
+from ..state.records import State
+from ..state.reserve import fill_reserve, release_reserve
+from ..state.table import Layer
 from ..system.signals import ignore_stop_signals
 from ..system.tree import Tree, kind_of, stamp
 from .changes import ChangeSet
+from .decide import Write
 from .journal import (
     ADD,
+    COPY,
     KEEP,
     REMOVE,
     REPLACE,
@@ -28,27 +37,30 @@ from .journal import (
     encode_journal,
     open_directories,
     perform,
-    set_directories,
+    set_all,
 )
-from .prefix import Prefix
+from .observe import lstat_all
+from .prefix import Prefix, explain_permission
+from .snapshot import copy_file
 from .write_files import write_files
 
 
 class Transaction:
     """A context in which a prefix changes. Whatever has not been committed at its end is undone."""
 
-    def __init__(self, prefix: Prefix) -> None:
+    def __init__(self, prefix: Prefix, frees_space: bool = False) -> None:
         self.prefix = prefix
         self.number = prefix.state.transaction + 1
-        # The state that `commit` will store.
-        self.packages = dict(prefix.state.packages)
-        self.generations = dict(prefix.state.generations)
-        self.takeovers = dict(prefix.state.takeovers)
-        self.directories: dict[str, Attributes] = {}  # as they were before
+        self.attributes: dict[str, Attributes] = {}  # as they were before
+        self.backups: dict[str, Backup] = {}  # by path, what was there before the transaction
+        self.thinned = {f"kept-{self.number}"}  # the backup directories that may hold files that nothing needs
+        self._frees_space = frees_space
         self._steps: list[Step] = []
-        self._final: dict[str, Attributes] = {}
-        self._store: Store | None = None
-        self._private: dict[str, Tree] = {}
+        self._watched: dict[str, list[str]] = {}
+        self._final: dict[str, Attributes] = {}  # of directories, which stay open until the commit
+        self._listings: dict[str, list[str]] = {}  # of directories, before a hook
+        self._directory: StateDirectory | None = None
+        self._open_trees: dict[str, Tree] = {}
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Transaction:
@@ -58,146 +70,226 @@ class Transaction:
         self, _kind: type[BaseException] | None, cause: BaseException | None, _trace: TracebackType | None
     ) -> bool:
         self._cleanup.close()
-        if not self._store:  # nothing was written
+        prefix = self.prefix
+        if not self._directory:  # nothing was written
             return False
         ignore_stop_signals()
-        self.prefix.recover()
-        if cause is None or not isinstance(cause, (OSError, PackError, Interrupted)):
+        prefix.database = Database(self._directory, prefix.tree)
+        committed = prefix.state.transaction == self.number
+        if not committed:
+            self._delete_what_hooks_made()
+        prefix.recover(after_crash=False, thinned=self.thinned)
+        if prefix.state.packages:
+            fill_reserve(self._directory)
+        if not isinstance(cause, (OSError, PackError, Interrupted)):
             return False
-        error = as_pack_error(cause)
-        if self.prefix.state.transaction < self.number:
+        error = explain_permission(cause, prefix.path) if isinstance(cause, PermissionError) else as_pack_error(cause)
+        if not committed:
             raise PackError(error.message, *error.details, "Nothing was changed.", where=error.where) from cause
-        self.prefix.feedback.message(f"warning: {error.message}, but the change was already complete")
+        prefix.feedback.message(f"warning: {error.message}, but the change was already complete")
         return True
 
     @property
-    def store(self) -> Store:
-        """The store, to write in."""
-        self._store = self.prefix.writable_store()
-        return self._store
-
-    @property
-    def kept(self) -> Tree:
-        return self._private_directory("kept")
-
-    @property
-    def _new(self) -> Tree:
-        return self._private_directory("new")
-
-    def _private_directory(self, kind: str) -> Tree:
-        if kind not in self._private:
-            made = self.store.tree.private_directory(f"{kind}-{self.number}")
-            self._private[kind] = self._cleanup.enter_context(closing(made))
-        return self._private[kind]
-
-    def reopen(self, name: str) -> tuple[Tree, KeptFiles]:
-        """A directory that an earlier transaction kept, and its list."""
-        store = self.prefix.writable_store()
-        return self._cleanup.enter_context(closing(store.tree.subtree(name))), store.kept(name)
+    def directory(self) -> StateDirectory:
+        """`.opp-pack/`, to write in."""
+        if not self._directory:
+            prefix = self.prefix
+            directory = prefix.writable_directory()
+            if prefix.damage:
+                prefix.feedback.message(f"warning: {prefix.damage.where}: {prefix.damage.message}")
+                prefix.feedback.message(f"The old records and backups are now in {directory.set_aside()}")
+                prefix.damage = None
+            self._directory = directory
+            if self._frees_space:
+                release_reserve(directory)
+        return self._directory
 
     def open_unreadable_directories(self, entries: Iterable[Entry]) -> None:
         """Open the directories that even their owner cannot look into, for as long as the transaction lasts."""
         if os.geteuid():
             sealed = [entry.path for entry in entries if entry.kind == DIR and ~entry.mode & 0o500]
-            # One level at a time, since a sealed directory hides the state of those below it.
+            # One level at a time, since such a directory hides the state of those below it.
             for depth in sorted({path.count("/") for path in sealed}):
-                self._open([path for path in sealed if path.count("/") == depth])
+                self._journal([path for path in sealed if path.count("/") == depth])
 
-    def guard(self, entries: Collection[Entry]) -> None:
-        """Make the directories writable for a hook, and let an undo return the files that it removes."""
-        found = [(entry.path, self.prefix.tree.lstat(entry.path)) for entry in entries]
-        files = [path for path, status in found if status and kind_of(status) != DIR]
-        self._perform([Step(KEEP, path) for path in files], [entry.path for entry in entries if entry.kind == DIR])
-
-    def apply(self, changes: ChangeSet, release: Release | None = None, hook: bool = False) -> None:
-        """Put the files in place, and complete the record with their digests and stamps.
-
-        For a `hook`, all the package's directories are left writable.
-        """
-        tree, record, first = self.prefix.tree, changes.record, len(self._steps)
-        steps, place = _lay_out(changes, first)
-        written = write_files(changes.writes, release, self._new.root, place, record.owners, self.prefix.feedback)
-        _outdate_bytecode(steps, first, tree, self._new)
-        self._final = {
-            entry.path: Attributes(entry.mode, *record.owners[entry.owner])
-            for entry in (*changes.writes, *changes.adjusted)
-            if entry.kind == DIR
-        }
-        directories = [entry.path for entry in changes.adjusted]
-        directories += [entry.path for entry in record.entries.values() if entry.kind == DIR] if hook else []
-        self._perform(steps, directories)
-        for entry, (digest, mark) in written:
-            recorded = record.entries.get(entry.path)
-            if digest and recorded and entry.path not in changes.edited:
-                record.stamps[entry.path] = mark
-                if not recorded.digest:
-                    record.entries[entry.path] = recorded._replace(digest=digest)
-        for step in steps:  # a rename changes the stamp of the very file that is renamed
-            found = tree.lstat(step.path) if step.path in record.stamps else None
-            if found:
-                record.stamps[step.path] = stamp(found)
-
-    def save(self, package: Installed, record: Record, settings_path: str) -> Installed:
-        """Store a package's record, and return the package with a reference to it."""
-        # A transaction has two numbers for records: one for the stock package that it replaces.
-        number = 2 * self.number + (1 if package.stock else 0)
-        self.store.write(f"record-{number}.json", encode_record(record))
-        sizes = [entry.size for entry in record.entries.values() if entry.kind == FILE]
-        settings = record.entries.get(self.prefix.real(settings_path))
-        return package._replace(
-            record=number,
-            files=len(sizes),
-            size=sum(sizes),
-            ceded=(),
-            settings=settings.digest if settings else "",
-        )
-
-    def set_aside(self) -> KeptFiles:
-        """What has been moved or linked into `kept`."""
-        kept = KeptFiles([], [], {})
-        for number, (action, path, _) in enumerate(self._steps):
-            if action == RMDIR:
-                mode, uid, gid = self.directories[path]
-                kept.entries.append(Entry(path, DIR, mode, f"{uid}:{gid}"))
-                kept.times.append(0)
+    def prepare_for_hook(self, paths: Collection[str]) -> None:
+        """Make these directories writable, and these files safe from what a hook does."""
+        tree, kept = self.prefix.tree, self._private("kept")
+        steps: list[Step] = []
+        statuses = lstat_all(tree, sorted(paths, key=tree_order))
+        directories, may_copy = [path for path, status in statuses.items() if kind_of(status) == DIR], True
+        for path, status in statuses.items():
+            if kind_of(status) == DIR or path in self.backups:
                 continue
-            found = None if action == ADD else self.kept.lstat(str(number))
-            if found:
-                entry = self.kept.describe(str(number), found, hashed=False)
-                kept.entries.append(entry._replace(path=path, source=Backup(str(number))))
-                kept.times.append(found.st_mtime_ns)
-        return kept
+            slot = str(len(self._steps) + len(steps))
+            try:
+                is_copied = may_copy and kind_of(status) == FILE and copy_file(tree, path, kept, slot)
+            except OSError as error:
+                if not self._frees_space or error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                self.prefix.feedback.message("warning: the disk is full, so what the hook writes cannot be undone")
+                for number in range(len(self._steps), int(slot) + 1):
+                    kept.delete(str(number))
+                steps, is_copied, may_copy = [Step(KEEP, step.path) for step in steps], False, False
+            steps.append(Step(COPY if is_copied else KEEP, path))
+        self._perform(steps, directories)
 
-    def commit(self) -> None:
-        set_directories({**self.directories, **self._final}, self.prefix.tree)
-        state = State(self.number, self.packages, self.generations, self.takeovers)
-        self.store.publish(STATE, encode_state(state))
-        self.store.tree.delete(JOURNAL)
+    def note_listings(self, directories: Iterable[str]) -> None:
+        """Let an undo delete what a hook adds to these directories."""
+        for path in directories:
+            self._listings.setdefault(path, self.prefix.tree.names(path))
 
-    def _perform(self, steps: list[Step], directories: list[str]) -> None:
-        new, kept, first = self._new, self.kept, len(self._steps)  # an undo needs both directories
+    def apply(self, changes: ChangeSet, needed: Iterable[str]) -> None:
+        """Put the files in place, back up the `needed` ones, and complete the records with digests and stamps."""
+        tree = self.prefix.tree
+        self._watched.update(changes.watched)
+        steps, place = _lay_out(
+            changes, lstat_all(tree, sorted(set(needed) - self.backups.keys(), key=tree_order)), len(self._steps)
+        )
+        directories = [write.entry for write in changes.writes if write.entry.kind == DIR]
+        owners = {
+            key: _Owners(changes.records[key].owners if key in changes.records else {}) for key in ("", *changes.wanted)
+        }
+        files: dict[str, Attributes] = {}  # that stay or return, and so are not created with their attributes
+        for entry, key in (*changes.writes, *map(Write, changes.adjusted)):
+            if entry.kind == DIR:
+                self._final[entry.path] = Attributes(entry.mode, *owners[key][entry.owner])
+            elif entry.mode & (stat.S_ISUID | stat.S_ISGID) and entry.kind == FILE:
+                self._refuse_in_anothers_prefix(entry, owners[key][entry.owner])
+            if entry.kind == FILE and isinstance(entry.source, Backup):
+                files[entry.path] = Attributes(entry.mode, *owners[key][entry.owner])
+        files.update(
+            (entry.path, Attributes(entry.mode, *ids_of(entry))) for entry in changes.adjusted if entry.kind == FILE
+        )
+        for key in ("", *changes.wanted):
+            entries = [
+                self._located(entry, changes) for entry, holder in changes.writes if holder == key and entry.kind != DIR
+            ]
+            if entries or not key:
+                release = changes.wanted[key].release if key else None
+                # Each call makes the directories that it needs, and the first those that hold nothing.
+                written = write_files(
+                    [*directories, *entries],
+                    release,
+                    self._private("new").root,
+                    place,
+                    owners[key],
+                    self.prefix.feedback,
+                )
+                _complete(changes, written)
+        self._perform(steps, [entry.path for entry in changes.adjusted])
+        self._back_up_covered_layers(changes)
+        owner = self.prefix.owner
+        set_all(files, tree, owner[0] if owner else None)
+        # A rename, a link and a chmod all change the stamp of a file.
+        for path, status in lstat_all(tree, [*(step.path for step in steps), *files]).items():
+            for record in (changes.records[key] for key in changes.wanted if key in changes.records):
+                if path in record.stamps:
+                    record.stamps[path] = stamp(status)
+
+    def _back_up_covered_layers(self, changes: ChangeSet) -> None:
+        """A covered file was on disk until now, or has arrived covered and goes straight into a backup."""
+        for path, layers in changes.table.items():
+            for depth, layer in enumerate(layers[:-1]):
+                if not layer.found or layer.backup or layer.found.kind in (DIR, LINK):
+                    continue
+                backup = self.backups.get(path)
+                if layer.found.source is not None:
+                    backup = self._write_backup(layer, changes)
+                layers[depth] = layer._replace(found=layer.found._replace(source=backup) if backup else None)
+
+    def _write_backup(self, layer: Layer, changes: ChangeSet) -> Backup:
+        assert layer.found
+        name = f"covered-{os.urandom(6).hex()}"
+        releases = [changes.wanted[key].release for key in changes.wanted if key in layer.holders]
+        write_files(
+            [layer.found], releases[0], self._private("kept").root, lambda _: name, _Owners(), self.prefix.feedback
+        )
+        return Backup(f"kept-{self.number}/{name}")
+
+    def commit(self, state: State) -> None:
+        directories = {path: was for path, was in self.attributes.items() if self._is_directory(path)}
+        set_all({**directories, **self._final}, self.prefix.tree)
+        self.directory.give_to_owner(self._private("kept"))
+        self.directory.publish(STATE, columns.dump(encode_state(state._replace(transaction=self.number))))
+        self.directory.tree.delete(JOURNAL)
+
+    def _is_directory(self, path: str) -> bool:
+        found = self.prefix.tree.lstat(path)
+        return found is not None and kind_of(found) == DIR
+
+    def _private(self, kind: str) -> Tree:
+        name = f"{kind}-{self.number}"
+        if name not in self._open_trees:
+            self._open_trees[name] = self._cleanup.enter_context(closing(self.directory.tree.private_directory(name)))
+        return self._open_trees[name]
+
+    def _located(self, entry: Entry, changes: ChangeSet) -> Entry:
+        """The entry with a source that `write_files` can link to."""
+        if isinstance(entry.source, Backup):
+            name, _, slot = entry.source.name.partition("/")
+            if name not in self._open_trees:
+                self._open_trees[name] = self._cleanup.enter_context(closing(self.directory.tree.subtree(name)))
+            return entry._replace(source=Backup(slot, self._open_trees[name].root))
+        if entry.source is None and entry.path in changes.moved and entry.kind != LINK:
+            directory, _, name = changes.moved[entry.path].rpartition("/")
+            return entry._replace(
+                source=Backup(name, self._cleanup.enter_context(closing(self.prefix.tree.subtree(directory))).root)
+            )
+        return entry
+
+    def _refuse_in_anothers_prefix(self, entry: Entry, ids: Ids) -> None:
+        owner = self.prefix.owner
+        if owner and ids != owner:
+            raise PackError(
+                f"{entry.path} would be a set-uid or set-gid file in another user's prefix",
+                "That user decides what the state says, so root does not create such a file there.",
+            )
+
+    def _perform(self, steps: list[Step], adjusted: list[str]) -> None:
+        new, kept, first = self._private("new"), self._private("kept"), len(self._steps)  # an undo needs both
         self._steps += steps
         emptied = [step.path for step in steps if step.action == RMDIR]
-        self._open({*directories, *emptied, *(parent(step.path) for step in steps)})
+        self._journal({*adjusted, *emptied, *(parent(step.path) for step in steps)})
         perform(steps, self.prefix.tree, new, kept, first)
+        for number, step in enumerate(steps, first):
+            if step.action not in (ADD, RMDIR):
+                self.backups.setdefault(step.path, Backup(f"kept-{self.number}/{number}"))
 
-    def _open(self, directories: Iterable[str]) -> None:
-        """Make directories writable, after journalling how they are and the steps that are about to be taken."""
-        for path in directories:
-            found = None if path in self.directories else self.prefix.tree.lstat(path)
-            if found and kind_of(found) == DIR:
-                self.directories[path] = Attributes.of(found)
-        self.store.publish(JOURNAL, encode_journal(Journal(self.number, self.directories, self._steps)))
-        open_directories(self.directories, self.prefix.tree)
+    def _journal(self, paths: Iterable[str]) -> None:
+        """Write down how these paths are and which steps are about to be taken. Then make the directories writable."""
+        tree = self.prefix.tree
+        for path, status in lstat_all(tree, sorted(set(paths) - self.attributes.keys(), key=tree_order)).items():
+            self.attributes[path] = Attributes.of(status)
+        journal = Journal(self.number, self.attributes, self._steps, self._watched)
+        self.directory.publish(JOURNAL, columns.dump(encode_journal(journal)))
+        open_directories(self.attributes, tree)
+
+    def _delete_what_hooks_made(self) -> None:
+        added = {path for step in self._steps for path in (step.path, *step.inside)}
+        for directory, names in self._listings.items():
+            with suppress(OSError):
+                open_directories([directory], self.prefix.tree)
+                for name in set(self.prefix.tree.names(directory)).difference(names):
+                    if f"{directory}/{name}" not in added:
+                        self.prefix.tree.delete(f"{directory}/{name}")
 
 
-def _lay_out(changes: ChangeSet, first: int) -> tuple[list[Step], Callable[[str], str]]:
+class _Owners(Dict[str, Ids]):
+    """The owners that a record names, and any that is in numbers."""
+
+    def __missing__(self, owner: str) -> Ids:
+        return ids_of(Entry("", FILE, 0, owner))
+
+
+def _lay_out(changes: ChangeSet, needed: Iterable[str], first: int) -> tuple[list[Step], Callable[[str], str]]:
     """The steps, and a function that says where in the `new` directory each written path waits."""
-    steps = [Step(RMDIR if entry.kind == DIR else REMOVE, entry.path) for entry in changes.removals]
-    steps += [Step(KEEP, path) for path in changes.spared]
+    leaving = changes.replaced.union(entry.path for entry in changes.removals)
+    steps = [Step(KEEP, path) for path in needed if path not in leaving]
+    steps += [Step(RMDIR if entry.kind == DIR else REMOVE, entry.path) for entry in changes.removals]
     # For each step's path and each new directory: the slot, the length of the step's path, and its contents.
     homes: dict[str, tuple[str, int, list[str]]] = {}
-    for entry in changes.writes:
+    for entry, _ in changes.writes:
         path = entry.path
         home = homes.get(path.rpartition("/")[0])
         if home is None:
@@ -215,11 +307,16 @@ def _lay_out(changes: ChangeSet, first: int) -> tuple[list[Step], Callable[[str]
     return steps, place
 
 
-def _outdate_bytecode(steps: list[Step], first: int, tree: Tree, new: Tree) -> None:
-    """Python trusts a .pyc while its source has the same size and second, so make the second differ."""
-    for number, step in enumerate(steps, first):
-        if step.action == REPLACE and step.path.endswith(".py"):
-            before, after = tree.lstat(step.path), new.lstat(str(number))
-            if before and after and after.st_nlink == 1 and 0 <= int(before.st_mtime) - int(after.st_mtime) < 60:
-                later = int(before.st_mtime) + 1
-                os.utime(str(number), (later, later), dir_fd=new.root, follow_symlinks=False)
+def _complete(changes: ChangeSet, written: Iterable[tuple[Entry, tuple[str, int]]]) -> None:
+    """Give the records the digests and stamps of what was written. No stamp outlives the content that it was for."""
+    records = [changes.records[name] for name in changes.wanted if name in changes.records]
+    for entry, (digest, mark) in written:
+        path = entry.path
+        for record in records:
+            recorded = record.entries.get(path)
+            if recorded and digest and recorded.digest in ("", digest):
+                record.stamps[path] = mark
+                if not recorded.digest:
+                    record.entries[path] = recorded._replace(digest=digest)
+            elif recorded:
+                record.stamps.pop(path, None)

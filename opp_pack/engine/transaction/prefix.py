@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from enum import Enum
 
-from ..model.entries import Ids
-from ..model.errors import PackError, as_pack_error
+from ..model.entries import DIR, Entry, Ids, ids_of
+from ..model.errors import DamagedState, PackError, as_pack_error
 from ..model.feedback import Feedback
 from ..model.paths import STATE_DIR, path_error
-from ..state.directory import JOURNAL, Store
+from ..state.database import Database
+from ..state.directory import JOURNAL, StateDirectory
+from ..state.engine_copy import ENGINE
 from ..state.records import Installed, Record, State
+from ..state.reserve import release_reserve
+from ..state.table import Layer
 from ..system.durability import sync_file_system
 from ..system.locks import lock, stock_lock
 from ..system.signals import block_stop_signals
 from ..system.tree import Tree, set_attributes
-from .journal import Journal, decode_journal, open_directories, set_directories, undo_steps
+from ..system.users import may_grant, user_name
+from .journal import Attributes, Journal, could_set, decode_journal, open_directories, set_all
+from .undo import undo_steps
 
 
 class Access(Enum):
@@ -38,18 +44,54 @@ class _Nothing(Tree):
 class Prefix:
     """A locked prefix."""
 
-    def __init__(self, path: str, tree: Tree, feedback: Feedback) -> None:
+    def __init__(self, path: str, tree: Tree, feedback: Feedback, tolerate_damage: bool = False) -> None:
+        """With `tolerate_damage`, a state that cannot be read counts as empty."""
         self.path = path
         self.tree = tree
         self.feedback = feedback
-        self.store = Store(tree, path) if tree.lstat(STATE_DIR) else None
-        self.state = self.store.state() if self.store else State(0, {}, {}, {})
-        self._records: dict[int, Record] = {}
+        self.state_directory = StateDirectory(tree, path) if tree.lstat(STATE_DIR) else None
+        self.damage: DamagedState | None = None
+        try:
+            self.database = Database(self.state_directory, tree)
+            if tolerate_damage:
+                self._read_all()
+        except DamagedState as error:
+            if not tolerate_damage:
+                self.close()
+                raise
+            self.database, self.damage = Database(None, tree), error
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        if self.state_directory:
+            self.state_directory.tree.close()
+
+    @property
+    def state(self) -> State:
+        return self.database.state
 
     def record(self, package: Installed) -> Record:
-        if package.record not in self._records:
-            self._records[package.record] = self.writable_store().record(package)
-        return self._records[package.record]
+        return self.database.record(package)
+
+    @property
+    def owner(self) -> Ids | None:
+        """The user whose prefix this is, if that is not root and we are. The state is then that user's word."""
+        roots = [self.tree.root, *([self.state_directory.tree.root] if self.state_directory else [])]
+        statuses = [os.fstat(root) for root in roots if root >= 0] if os.geteuid() == 0 else []
+        return next(((found.st_uid, found.st_gid) for found in statuses if found.st_uid), None)
+
+    def may_adjust(self, disk: Entry, wanted: Entry) -> bool:
+        """Whether a file or directory can get another mode and owner where it is."""
+        if os.geteuid():
+            return ids_of(disk)[0] == os.geteuid() and may_grant(ids_of(wanted))
+        owner, attributes = self.owner, Attributes(wanted.mode, *ids_of(wanted))
+        return not owner or disk.kind == DIR or could_set(owner[0], ids_of(disk)[0], attributes)
+
+    def without_lost_backup(self, layer: Layer) -> Layer:
+        directory, backup = self.state_directory, layer.backup
+        return layer._replace(found=None) if backup and directory and not directory.tree.lstat(backup.name) else layer
 
     def destination(self, path: str) -> str | None:
         """Where a path leads through the links on disk, or None if that is outside the prefix."""
@@ -67,64 +109,76 @@ class Prefix:
         content = self.tree.read(self.real(path))
         return None if content is None else os.fsdecode(content)
 
-    def writable_store(self) -> Store:
-        """The store, which is made on first need, for the prefix's owner."""
-        if not self.store:
+    def writable_directory(self) -> StateDirectory:
+        """`.opp-pack/`, which is made on first need, for the prefix's owner."""
+        if not self.state_directory:
             found = os.fstat(self.tree.root)
             open_directories([""], self.tree)
             try:
                 os.mkdir(STATE_DIR, 0o755, dir_fd=self.tree.root)
             finally:
                 set_attributes(self.tree.root, found.st_mode & 0o7777, None)
-            self.tree.set_directory(STATE_DIR, 0o755, None if os.geteuid() else (found.st_uid, found.st_gid))
-            self.store = Store(self.tree, self.path)
-        return self.store
+            self.tree.set_attributes(STATE_DIR, 0o755, None if os.geteuid() else (found.st_uid, found.st_gid))
+            self.state_directory = StateDirectory(self.tree, self.path)
+        return self.state_directory
 
-    def journal(self) -> Journal | None:
-        return self.store.load(JOURNAL, decode_journal) if self.store else None
+    def pending_journal(self) -> Journal | None:
+        """The journal of a change that the tree is in the middle of."""
+        directory = self.state_directory
+        if not directory or self.damage or not directory.tree.lstat(JOURNAL):
+            return None
+        journal = directory.load(JOURNAL, decode_journal)
+        return journal if journal.transaction > self.state.transaction else None
 
-    def pending(self) -> bool:
-        """Whether the tree is in the middle of a change."""
-        journal = self.journal()
-        return journal is not None and journal.transaction > self.state.transaction
-
-    def recover(self) -> None:
-        """Bring the tree in line with the state on disk: undo a journal that is newer, and clear up."""
-        store = self.store
-        if not store:
+    def recover(self, after_crash: bool, thinned: Iterable[str] = ()) -> None:
+        """Bring the tree in line with the state: undo a journal that is newer, and clear up."""
+        directory = self.state_directory
+        if not directory or self.damage:
             return
         with block_stop_signals():
-            self.state = store.state()
-            self._records.clear()
-            journal = self.journal()
-            if journal and journal.transaction > self.state.transaction:
-                try:
-                    self._undo(journal, store)
-                    store.retract(JOURNAL)
-                except OSError as error:
-                    raise PackError(
-                        f"a change to {self.path} could not be undone: {as_pack_error(error).message}",
-                        "Nothing is lost. Remove the cause, and the next opp-pack command undoes it.",
-                    ) from error
-            elif journal:
-                with suppress(OSError):  # it is committed, and will never be undone
-                    store.tree.delete(JOURNAL)
-            store.sweep(self.state)
+            journal = self.pending_journal()
+            try:
+                if journal:
+                    self._undo(journal, directory, after_crash)
+            except OSError as error:
+                raise PackError(
+                    f"a change to {self.path} could not be undone: {as_pack_error(error).message}",
+                    "Nothing is lost. Remove the cause, and the next opp-pack command undoes it.",
+                ) from error
+            with suppress(OSError):  # it is committed, and will never be undone
+                directory.tree.delete(JOURNAL)
+            self.database.sweep(thinned)
+            if not self.state.packages:
+                with suppress(OSError):
+                    directory.tree.delete(ENGINE)
+                    release_reserve(directory)
 
-    def _undo(self, journal: Journal, store: Store) -> None:
-        open_directories(journal.directories, self.tree)
+    def _read_all(self) -> None:
+        self.pending_journal()
+        self.database.records()
+        self.database.table()
+
+    def _undo(self, journal: Journal, directory: StateDirectory, after_crash: bool) -> None:
+        open_directories(journal.attributes, self.tree)
         if journal.steps:
-            new, kept = (store.tree.subtree(f"{name}-{journal.transaction}") for name in ("new", "kept"))
+            new, kept = (directory.tree.subtree(f"{name}-{journal.transaction}") for name in ("new", "kept"))
             with closing(new), closing(kept):
-                undo_steps(journal.steps, self.tree, new, kept)
-        set_directories(journal.directories, self.tree)
-        sync_file_system(store.tree.root)
+                undo_steps(journal, self.tree, new, kept, self.feedback.message if after_crash else None)
+        owner = self.owner
+        set_all(journal.attributes, self.tree, owner[0] if owner else None)
+        if not self.state.transaction:  # or these would be taken for the remains of a lost state
+            directory.sweep(["new-1", "kept-1"])
+        sync_file_system(directory.tree.root)
+        directory.retract(JOURNAL)
 
 
 @contextmanager
-def open_prefix(path: str, access: Access, feedback: Feedback, ids: Ids | None = None) -> Iterator[Prefix]:
-    """`ids` is the owner for a prefix that has to be created."""
+def open_prefix(
+    path: str, access: Access, feedback: Feedback, ids: Ids | None = None, tolerate_damage: bool = False
+) -> Iterator[Prefix]:
+    """`ids` is the owner for a prefix that has to be created. A first install that fails leaves no trace."""
     path = os.path.abspath(path)
+    tolerate_damage = tolerate_damage or access == Access.CREATE
     writing = access in (Access.WRITE, Access.CREATE)
     if access != Access.CREATE and not os.path.lexists(path):
         yield Prefix(path, _Nothing(-1), feedback)
@@ -145,18 +199,20 @@ def open_prefix(path: str, access: Access, feedback: Feedback, ids: Ids | None =
         stack.callback(fcntl.flock, tree.root, fcntl.LOCK_UN)  # also for whatever a hook left running
         if writing:
             if not _may_write(path):
-                raise PackError(f"you may not change {path}", "Run this as its owner or as root, or use --prefix.")
+                raise PackError(f"you may not change {path}", _who_can(os.path.join(path, STATE_DIR)))
             stack.enter_context(stock_lock(path, feedback))
         if path in created:
             set_attributes(tree.root, 0o755, None if os.geteuid() else ids)
-        prefix = Prefix(path, tree, feedback)
-        stack.callback(_close_store, prefix, writing, created)
-        pending = prefix.pending()
+        stack.enter_context(_naming_owners(path))
+        if writing:
+            stack.callback(_remove_if_empty, [*created[-1:], os.path.join(path, STATE_DIR)])  # while it is locked
+        prefix = stack.enter_context(closing(Prefix(path, tree, feedback, tolerate_damage)))
+        pending = prefix.pending_journal()
         if pending and access == Access.READ and _may_write(path):
             fcntl.flock(tree.root, fcntl.LOCK_EX)  # a run died while we waited for the lock
             untidy = True
         if writing or untidy:
-            prefix.recover()
+            prefix.recover(after_crash=True)
             if pending:
                 feedback.message(f"Undid a change to {path} that was interrupted.")
         elif pending:
@@ -189,12 +245,33 @@ def _make_directories(path: str, created: list[str]) -> None:
             created.append(path)
 
 
-def _close_store(prefix: Prefix, writing: bool, created: list[str]) -> None:
-    """A first install that fails leaves no trace. This is done while the prefix is still locked."""
-    if prefix.store:
-        prefix.store.tree.close()
-    if writing:
-        _remove_if_empty([*created[-1:], os.path.join(prefix.path, STATE_DIR)])
+@contextmanager
+def _naming_owners(prefix: str) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        raise explain_permission(error, prefix) from error
+
+
+def explain_permission(error: PermissionError, prefix: str) -> PackError:
+    path = os.path.join(prefix, os.fsdecode(error.filename or ""))
+    return PackError(f"{path}: {error.strerror}", _who_can(path))
+
+
+def _who_can(path: str) -> str:
+    """Names the owner of the path, or of the nearest directory above it, that is not this user's."""
+    while True:
+        with suppress(OSError):
+            uid = os.lstat(path).st_uid
+            if uid != os.geteuid():
+                return (
+                    f"{path} belongs to {user_name(uid)}. Run this as {user_name(uid)}{' or as root' if uid else ''}."
+                )
+            if os.path.isdir(path) and not os.access(path, os.R_OK | os.X_OK, effective_ids=True):
+                return f"The mode of {path} shuts its owner out. Run this as root."
+        if path == os.path.dirname(path):
+            return "Check the attributes of the path and of its file system."
+        path = os.path.dirname(path)
 
 
 def _remove_if_empty(directories: list[str]) -> None:

@@ -1,43 +1,10 @@
 """Living beside, and upgrading, packages that CANN's own installers put in a prefix."""
 
-import hashlib
-
 import pytest
 
 from opp_pack.engine.model.errors import PackError
+from tests.engine.cann.stock import install_stock, row
 from tests.support import CROSS_ARCH, NATIVE, config, mode, plan_of, release_of, write_package
-
-
-def row(operation, path, links="NA", digest="NA"):
-    configurable = "FALSE" if digest == "NA" else "TRUE"
-    return f"NA,{operation},NA,{path},TRUE,550,NA,all,{links},all,N,{configurable},{digest},Common,NA,all\n"
-
-
-def install_stock(machine, name="ops", version="0.9.0", rows=None):
-    rows = rows or [
-        row("mkdir", "opp"),
-        row("copy", "opp/lib.so", links="opp/alias.so"),
-        row("copy_entity", "opp/kernels"),
-        row("copy", "conf/ops.ini", digest=hashlib.sha256(b"shipped").hexdigest()),
-        row("copy", "opp/for-another-type"),
-        row("copy", "../outside"),
-    ]
-    for path, text in {
-        "opp/lib.so": "stock",
-        "opp/kernels/deep/add.o": "stock",
-        "conf/ops.ini": "edited",
-        "../outside": "precious",
-        f"share/info/{name}/script/filelist.csv": "header\n" + "".join(rows),
-        f"share/info/{name}/RECORD": "",
-        f"share/info/{name}/version.info": f"Version={version}\n",
-        f"share/info/{name}/ascend_install.info": f"{name.title()}_Install_Type=run\n",
-        "var/ascend_package_db.info": f"Common|{name}\n",
-        "cann_uninstall.sh": f'#!/bin/sh\nuninstall_package "share/info/{name}/script"\nexit $R\n',
-    }.items():
-        machine.write(path, text)
-    with machine.changing("opp/alias.so") as path:
-        path.symlink_to("lib.so")
-    (machine.path / "share/info").chmod(0o750)
 
 
 def test_status_and_conflicts_name_a_stock_package(machine, packages):
