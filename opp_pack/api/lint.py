@@ -1,30 +1,23 @@
-"""Finds mistakes in a manifest and its staging tree."""
+"""Finds mistakes in a manifest and its staging tree, or in any other source."""
 
 import os
 from collections.abc import Iterable
 from dataclasses import replace
 
-from opp_pack.checks.findings import (
-    ERROR,
-    Finding,
-    LintFinding,
-    LintResult,
-    distinct,
-    exemptions_of,
-    parse_exemptions,
-    reported,
-)
-from opp_pack.checks.lint import lint_manifest, lint_plan, refusals
+from opp_pack.checks.findings import Finding, LintResult, exemptions_of, ignored_by_option, result_of
+from opp_pack.checks.lint import lint_manifest, lint_plan, lint_tree, refusals
 from opp_pack.engine.cann.version_info import parse_requirements
 from opp_pack.engine.model.errors import PackError, UsageError
 from opp_pack.engine.model.feedback import Feedback, OnMessage, OnProgress
-from opp_pack.engine.model.text import count
 from opp_pack.manifest.expansion import NotStaged
 from opp_pack.manifest.rules import Manifest
 from opp_pack.manifest.variables import NO_VERSION
 from opp_pack.project import Project, find_project
 from opp_pack.sources.manifest import open_manifest, open_plan
+from opp_pack.sources.opening import kind_of, open_source
 from opp_pack.sources.options import SourceOptions
+from opp_pack.sources.source import DIRECTORY, MANIFEST, PREFIX
+lazy from opp_pack.checks.rules.set_env import check_staged_set_env
 
 from .context import StrPath, make_feedback, one_or_more, optional_path, pack_errors
 
@@ -52,21 +45,27 @@ def lint(
         raise UsageError("--from is empty")
     feedback, path = make_feedback(on_message, on_progress), optional_path(source)
     settings = find_project(project).for_source(path)
-    exemptions = exemptions_of(settings)
-    try:
-        exemptions += parse_exemptions(one_or_more(ignore))
-    except PackError as error:
-        raise UsageError(error.message, *error.details) from None
+    exemptions = [*exemptions_of(settings), *ignored_by_option(one_or_more(ignore))]
     given = SourceOptions("" if no_stage else optional_path(stage), arch, version, chip_name, timestamp)
-    found, checked = _find_mistakes(path, given, settings, feedback)
-    findings = tuple(map(LintFinding.of, reported(found, exemptions)))
-    errors, ignored = sum(finding.severity == ERROR for finding in findings), len(distinct(found)) - len(findings)
-    counts = f"{count(errors, 'error')}, {count(len(findings) - errors, 'warning')}" if findings else "clean"
-    summary = f"Checked {checked}: {counts}{f', {ignored:,} ignored' if ignored else ''}."
-    return LintResult(not (findings if strict else errors), summary, findings)
+    if path is None or kind_of(path) == MANIFEST:
+        found, checked = _in_manifest(path, given, settings, feedback)
+    else:
+        found, checked = _in_content(path, given, settings, feedback), path
+    return result_of(found, exemptions, checked, strict)
 
 
-def _find_mistakes(
+def _in_content(path: str, given: SourceOptions, project: Project, feedback: Feedback) -> list[Finding]:
+    with open_source(path, given, project, feedback) as source:
+        findings: list[Finding] = []
+        has_arch = bool(given.arch) or source.kind not in (DIRECTORY, PREFIX)
+        for tree in source.trees():
+            findings += lint_tree(tree, has_arch, feedback)
+            if source.kind != PREFIX:  # there the script is in its final place, and `doctor` checks it
+                findings += check_staged_set_env(tree.declarations)
+    return [replace(each, where=each.where or path) for each in findings]
+
+
+def _in_manifest(
     source: str | None, given: SourceOptions, project: Project, feedback: Feedback
 ) -> tuple[list[Finding], str]:
     """The findings, and in words what they cover."""

@@ -1,47 +1,18 @@
-"""The lint rules by name, what a rule reports, and how a project switches one off."""
+"""What a rule reports, and how a project switches one off."""
 
+import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Self
 
-from opp_pack.engine.model.errors import PackError, did_you_mean
+from opp_pack.engine.model.errors import PackError, UsageError, did_you_mean, truncate_lines
+from opp_pack.engine.model.text import count
 from opp_pack.project import Project
 
-ERROR, WARNING = "error", "warning"
+from .rule_table import ERROR, HOST_RULES, RULES
 
-# Projects write these names into opp-pack.toml, so they never change.
-RULES = frozendict(
-    {
-        "invalid-manifest": ERROR,
-        "unknown-element": ERROR,
-        "unknown-attribute": ERROR,
-        "misplaced-switch": ERROR,
-        "unknown-value": WARNING,
-        "block-name": WARNING,
-        "literal-arch": WARNING,
-        "odd-dst-path": WARNING,
-        "absolute-path": WARNING,
-        "conflicting-modes": WARNING,
-        "setuid-mode": WARNING,
-        "world-writable": ERROR,
-        "closed-folder": ERROR,
-        "missing-file": ERROR,
-        "optional-nearby": WARNING,
-        "unshipped-file": WARNING,
-        "dangling-link": WARNING,
-        "escaping-link": ERROR,
-        "case-clash": WARNING,
-        "unreadable-file": WARNING,
-        "wrong-architecture": ERROR,
-        "unsafe-runpath": ERROR,
-        "build-runpath": ERROR,
-        "absolute-runpath": WARNING,
-        "kernel-without-binary": ERROR,
-        "operator-without-kernel": ERROR,
-        "wrong-chip": ERROR,
-    }
-)
+_ALL_RULES = RULES | HOST_RULES
 
 
 @dataclass(frozen=True)
@@ -74,13 +45,13 @@ class LintFinding:
     message: str
     details: tuple[str, ...]
     fix: str
+    symptom: str  # what users see if it is not mended
 
     @classmethod
     def of(cls, finding: Finding) -> Self:
-        (file, line), rule = finding.place, finding.rule
-        return cls(
-            rule, RULES[rule], file, line or None, finding.path or None, finding.message, finding.details, finding.fix
-        )
+        (file, line), (severity, symptom) = finding.place, _ALL_RULES[finding.rule]
+        texts = finding.message, finding.details, finding.fix, symptom
+        return cls(finding.rule, severity, file, line or None, finding.path or None, *texts)
 
 
 @dataclass(frozen=True)
@@ -109,13 +80,20 @@ def parse_exemptions(texts: Iterable[str], where: str = "") -> list[Exemption]:
     exemptions = []
     for text in texts:
         rule, colon, pattern = map(str.strip, text.partition(":"))
-        if rule not in RULES:
-            hints = did_you_mean(rule, RULES) or [f"The rules are {', '.join(RULES)}."]
+        if rule not in _ALL_RULES:
+            hints = did_you_mean(rule, _ALL_RULES) or [f"The rules are {', '.join(_ALL_RULES)}."]
             raise PackError(f'unknown lint rule "{rule}"', *hints, where=where)
         if colon and not pattern.rstrip("/"):
             raise PackError(f'"{text}" has no pattern after its colon', where=where)
         exemptions.append(Exemption(rule, pattern.rstrip("/") or "*"))
     return exemptions
+
+
+def ignored_by_option(texts: Iterable[str]) -> list[Exemption]:
+    try:
+        return parse_exemptions(texts)
+    except PackError as error:
+        raise UsageError(error.message, *error.details) from None
 
 
 def exemptions_of(project: Project) -> list[Exemption]:
@@ -131,6 +109,21 @@ def reported(findings: Iterable[Finding], exemptions: list[Exemption]) -> list[F
     """The findings that are not switched off, each once, by file and line."""
     kept = (each for each in distinct(findings) if not any(off.covers(each) for off in exemptions))
     return sorted(kept, key=lambda finding: finding.place)
+
+
+def result_of(found: list[Finding], exemptions: list[Exemption], checked: str, strict: bool) -> LintResult:
+    """`checked` says in words what the findings cover."""
+    findings = tuple(map(LintFinding.of, reported(found, exemptions)))
+    errors, ignored = sum(finding.severity == ERROR for finding in findings), len(distinct(found)) - len(findings)
+    counts = f"{count(errors, 'error')}, {count(len(findings) - errors, 'warning')}" if findings else "clean"
+    summary = f"Checked {checked}: {counts}{f', {ignored:,} ignored' if ignored else ''}."
+    return LintResult(not (findings if strict else errors), summary, findings)
+
+
+def name_lines(names: Iterable[str]) -> tuple[str, ...]:
+    """Details that list names, as many as fit in a bug report."""
+    lines = textwrap.wrap(", ".join(sorted(set(names))), 110, break_long_words=False, break_on_hyphens=False)
+    return tuple(truncate_lines(lines))
 
 
 def from_error(rule: str, error: PackError, fix: str, path: str = "") -> Finding:

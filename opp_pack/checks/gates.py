@@ -31,13 +31,13 @@ def lint_warnings(plan: Plan, project: Project) -> list[str]:
 def require_compatible(release: Release, before: Catalog, old: str, project: Project) -> None:
     """Refuse a release that breaks an operator of `before`, which was read from `old`."""
     changes = compare(before, read_release(release))
-    if not before.operators:  # a wrong path must not pass for a compatible release
+    if before.empty:  # a wrong path must not pass for a compatible release
         raise PackError("this declares no operator, so there is nothing to be compatible with", where=old)
     breaks = unacknowledged(changes, project.texts("acknowledged-breaks"))
     if breaks:
         keys = ", ".join(f'"{key}"' for key in dict.fromkeys(change.key for change in breaks))
         raise PackError(
             f"this build breaks operators of {old}",
-            *truncate_lines([f"{change.operator}: {change.description}" for change in breaks]),
+            *truncate_lines([f"{it.operator}: {it.description}: breaks {' and '.join(it.breaks)}" for it in breaks]),
             f"If that is meant, add to acknowledged-breaks in {project.file or FILE_NAME}: {keys}",
         )

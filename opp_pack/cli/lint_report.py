@@ -1,19 +1,28 @@
-"""Renders lint findings as text, or as annotations for GitHub Actions."""
+"""What `lint` and `doctor` share: two options, and findings as text or as annotations for GitHub Actions."""
 
 import os
+from typing import Annotated
+
+from typer import Option
 
 from opp_pack.checks.findings import LintFinding
 from opp_pack.engine.model.errors import printable
+
+Strict = Annotated[bool, Option("--strict", help="Warnings fail too.")]
+Ignore = Annotated[
+    list[str] | None, Option("--ignore", metavar="RULE[:PATTERN]", help="Switch a rule off. Repeatable.")
+]
 
 # As the runner decodes workflow commands.
 _IN_DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_DATA | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def as_text(finding: LintFinding) -> str:
+def as_text(finding: LintFinding, with_symptom: bool = False) -> str:
     where = f"{finding.file}:{finding.line}" if finding.line else finding.file
     head = f"{where}: {finding.severity}: {finding.message} [{finding.rule}]"
-    return "\n  ".join(map(printable, (head, *finding.details, finding.fix)))
+    advice = (f"Symptom: {finding.symptom}", f"Fix: {finding.fix}") if with_symptom else (finding.fix,)
+    return "\n  ".join(map(printable, (head, *finding.details, *advice)))
 
 
 def as_annotation(finding: LintFinding) -> str:

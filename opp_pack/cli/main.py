@@ -14,7 +14,7 @@ from opp_pack.engine.standalone.console import run_command
 # name: (module in `commands`, summary). The module's `command` is a function, or a Typer with subcommands.
 COMMANDS = {
     "init": ("init", "Write a manifest and opp-pack.toml for a staging tree."),
-    "lint": ("lint", "Find mistakes in a manifest and its staging tree."),
+    "lint": ("lint", "Find mistakes in a manifest, a package, a wheel or a directory."),
     "list": ("list", "List what a manifest or a package installs."),
     "build": ("build", "Build a package from a manifest and a staging tree."),
     "install": ("install", "Install, upgrade or repair a package."),
@@ -23,6 +23,8 @@ COMMANDS = {
     "prune": ("prune", "Free the files that are kept for a rollback."),
     "verify": ("verify", "Check installed packages, or a package file."),
     "status": ("status", "Show the installed packages, or who owns a path."),
+    "doctor": ("doctor", "Find out why this host does not find or load operators."),
+    "which": ("which", "Show which vendor provides an operator or an aclnn function."),
     "cmake-dir": ("cmake_dir", "Print the directory of the CMake module."),
     "diff": ("diff", "Compare two packages, or a package and a prefix."),
     "schema": ("schema", "Print the XML Schema of manifests, for editors."),

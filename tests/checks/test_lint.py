@@ -8,6 +8,7 @@ import yaml
 
 from opp_pack.checks.rules.runpaths import check_runpaths
 from opp_pack.engine.archive.contents import generated
+from opp_pack.linking import read_linking
 from tests.checks.binaries import library
 from tests.support import NATIVE, REPOSITORY, config, tool, write_tree
 
@@ -72,8 +73,9 @@ def test_a_tree_that_is_not_built_yet_is_left_out_unless_it_was_asked_for(cli, t
 
 def test_a_runpath_into_the_staging_tree_is_found_wherever_that_is():
     entry = generated("a.so", library(NATIVE, "-rpath=/opt/work/stage/lib"), 0o550)
-    assert [finding.rule for finding in check_runpaths(entry, "/opt/work/stage")] == ["build-runpath"]
-    assert list(check_runpaths(entry, "/opt/work/st")) == []
+    linking = read_linking(entry)
+    assert [finding.rule for finding in check_runpaths(entry, linking, "/opt/work/stage")] == ["build-runpath"]
+    assert list(check_runpaths(entry, linking, "/opt/work/st")) == []
 
 
 @pytest.mark.parametrize("manifest", ["ops_example.xml", "vendor_example.xml"])

@@ -1,26 +1,41 @@
-import json
 import re
+import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import pytest
 
 import opp_pack
-from opp_pack.checks.findings import RULES
-from tests.checks.binaries import kernel, library
+from opp_pack.checks.rule_table import RULES
+from tests.checks.binaries import library
+from tests.checks.hosts import built_in
+from tests.checks.vendors import (
+    API,
+    HEADER,
+    INDEX,
+    KERNEL,
+    OPS_INFO,
+    TBE,
+    TILING,
+    api_library,
+    below,
+    ops_info,
+    vendor_files,
+)
 from tests.support import CROSS_ARCH, DIRECTORY, NATIVE, REPOSITORY, Link, config, write_tree
 
-TBE = "opp/vendors/acme/op_impl/ai_core/tbe"
-KERNELS = f"{TBE}/kernel/ascend910b"
-OPS_INFO = f"{TBE}/config/ascend910b/aic-ascend910b-ops-info.json"
+ACME = "opp/vendors/acme"
+SET_ENV = "bin/set_env.bash"
+UNCOMPILED = dict.fromkeys([INDEX, f"{KERNEL}.o", f"{KERNEL}.json", API, HEADER, TILING])
 INCLUDE = '<block_info><block name="Part"/></block_info>'
 
 
 @dataclass
 class Case:
-    """The body starts on line 3. A staged file's content may be a function, called when it is needed."""
+    """The body starts on line 3. The files, or the content of one, may be a function, called when it is needed."""
 
     body: str = ""
-    files: dict | None = None
+    files: dict | Callable | None = None
     info: str = ""
     part: str = ""
     modes: dict = field(default_factory=dict)
@@ -42,14 +57,25 @@ def searching(directories, *options):
     return binary("lib/a.so", NATIVE, f"-rpath={directories}", *options)
 
 
-def operators(names=("AddCustom",), info="", attributes="", **changes):
-    files = {
-        OPS_INFO: json.dumps({name: {} for name in names}),
-        f"{KERNELS}/add_custom/AddCustom_1f.o": kernel,
-        f"{KERNELS}/add_custom/AddCustom_1f.json": '{"binFileName": "AddCustom_1f", "binFileSuffix": ".o"}',
-    }
-    files |= {f"{KERNELS}/add_custom/{name}.json": content for name, content in changes.items()}
-    return Case(ship(attributes, "opp"), files, info)
+def vendor(changes=None, info="", attributes=""):
+    return Case(ship(attributes, "opp"), lambda: below(ACME, vendor_files(changes)), info)
+
+
+def operators(*names):
+    return vendor({OPS_INFO: ops_info(*names)})
+
+
+def compiled_built_in():
+    return {path: content for path, content in built_in().items() if "legacy" not in path}
+
+
+def beside_kernel(text):
+    return vendor({f"{KERNEL}_other.json": text})
+
+
+def needing(name, *options, at="op_api/lib"):
+    shipped = {f"{at}/{name}": lambda: library(NATIVE)} if at else {}
+    return vendor({API: lambda: api_library(*options, needs=(name,))} | shipped)
 
 
 def staged_like_installed(last):
@@ -215,7 +241,7 @@ PAIRS = [
         Case(ship(), {"lib": lambda: library(NATIVE)[:100]}),
         Case(ship(), {"lib/stub.so": "text under a library's name"}),
     ),
-    ("unreadable-file", "as JSON", operators(other="{"), operators(other="\ufeff[]")),
+    ("unreadable-file", "as JSON", beside_kernel("{"), beside_kernel("\ufeff[]")),
     ("wrong-architecture", f"package is for {NATIVE}", binary("lib/plain", CROSS_ARCH), binary("lib/plain")),
     (
         "wrong-architecture",
@@ -241,32 +267,99 @@ PAIRS = [
     (
         "kernel-without-binary",
         "names the binary gone.o",
-        operators(other='{"binFileName": "gone", "binFileSuffix": ".o"}'),
-        operators(other='{"binFileName": "AddCustom_1f"}'),
+        beside_kernel('{"binFileName": "gone", "binFileSuffix": ".o"}'),
+        beside_kernel('{"binFileName": "AddCustom_1f"}'),
     ),
     (
         "operator-without-kernel",
         "Add is declared for ascend910b",
-        operators(["AddCustom", "Add"]),
-        operators(),
+        operators("AddCustom", "Add"),
+        vendor(),
     ),
     (
         "operator-without-kernel",
         "Sub is declared",
-        operators(["Sub"]),
-        Case(ship(value="opp"), {OPS_INFO: '{"Sub": {}}', f"{TBE}/kernel/ascend310p/sub/Sub_1.o": kernel}),
+        operators("AddCustom", "Sub"),
+        vendor({OPS_INFO: ops_info("AddCustom", "Sub"), f"{TBE}/acme_impl/sub.py": ""}),
+    ),
+    (
+        "uncompiled-operator",
+        "has no kernel for it",
+        vendor(UNCOMPILED),
+        vendor(UNCOMPILED | {f"{TBE}/acme_impl/add_custom.py": ""}),
+    ),
+    ("missing-function", "there is no", vendor({API: None}), vendor({API: None, HEADER: None})),
+    (
+        "missing-function",
+        "does not export 2 functions",
+        vendor({API: lambda: library(NATIVE)}),
+        vendor({"op_api/include/inner.h": "aclnnStatus aclnnInnerAdd(int a);"}),
+    ),
+    (
+        "missing-function",
+        "libopapi_math.so does not export",
+        Case(
+            ship(value="lib64") + ship(value="include") + ship(value="opp"),
+            lambda: compiled_built_in() | {"include/aclnnop/b.h": "aclnnStatus aclnnSub();"},
+        ),
+        Case(ship(value="lib64") + ship(value="include") + ship(value="opp"), compiled_built_in),
+    ),
+    (
+        "missing-tiling",
+        "is missing",
+        vendor({TILING: None}),
+        vendor({TILING: Link("real.so"), f"{TILING.rpartition('/')[0]}/real.so": lambda: library(NATIVE)}),
+    ),
+    ("missing-tiling", "is not a library", vendor({TILING: ""}), vendor()),
+    (
+        "broken-ops-info",
+        "not valid JSON",
+        vendor({OPS_INFO: "{"}),
+        vendor({OPS_INFO: "\ufeff" + ops_info("AddCustom")}),
+    ),
+    ("undeclared-operator", "AddCustom", vendor({OPS_INFO: None}), vendor()),
+    ("broken-kernel-index", "is missing", vendor({INDEX: None}), vendor()),
+    ("broken-kernel-index", "not a kernel index", vendor({INDEX: "[]"}), vendor()),
+    ("unindexed-operator", "AddCustom has kernels", vendor({INDEX: "{}"}), vendor()),
+    ("missing-kernel", "AddCustom_1f.o", vendor({f"{KERNEL}.o": None}), vendor()),
+    ("missing-kernel", "AddCustom_1f.json", vendor({f"{KERNEL}.json": None}), vendor()),
+    (
+        "kernel-checksum",
+        "AddCustom_1f.o",
+        vendor({f"{KERNEL}.o": "other"}),
+        vendor({f"{KERNEL}.o": "other", f"{KERNEL}.json": '{"binFileName": "AddCustom_1f"}'}),
+    ),
+    ("unshipped-library", "libk.so, which is not shipped", needing("libk.so", at=""), needing("libnnopbase.so", at="")),
+    (
+        "unshipped-library",
+        "does not look",
+        needing("libk.so", at="lib"),
+        needing("libk.so", "-rpath=$ORIGIN/../../lib", at="lib"),
+    ),
+    ("hides-cann-library", "CANN's libopapi.so", needing("libopapi.so"), needing("libopapi_acme.so")),
+    (
+        "staged-set-env",
+        "/ci/out/acme",
+        vendor({SET_ENV: 'export ASCEND_CUSTOM_OPP_PATH="/ci/out/acme:$ASCEND_CUSTOM_OPP_PATH"'}),
+        vendor({SET_ENV: "export ASCEND_CUSTOM_OPP_PATH=$here"}),
+    ),
+    (
+        "link-hides-file",
+        "takes the place of a listed file",
+        Case(ship(value="a") + ship('install_softlink="a"', "b"), {"a": "1", "b": "2"}),
+        Case(ship(value="a") + ship('install_softlink="c"', "b"), {"a": "1", "b": "2"}),
     ),
     (
         "wrong-chip",
         "package is for ascend910",
-        operators(info=chip("ascend910")),
-        operators(info=chip("910B3")),
+        vendor(info=chip("ascend910")),
+        vendor(info=chip("910B3")),
     ),
     (
         "wrong-chip",
         "package is for A3",
-        operators(info=chip("A3")),
-        operators(info=chip("A3"), attributes='chip="Ascend910B"'),
+        vendor(info=chip("A3")),
+        vendor(info=chip("A3"), attributes='chip="Ascend910B"'),
     ),
 ]
 NAMES = [f"{rule}: {words}" for rule, words, _, _ in PAIRS]
@@ -276,7 +369,8 @@ def lint(root, case):
     write_tree(root, {"ops.xml": config(case.body, case.info), "module/ascend/Part.xml": case.part})
     stage = ""
     if case.files is not None:
-        files = {path: content() if callable(content) else content for path, content in case.files.items()}
+        files = case.files() if callable(case.files) else case.files
+        files = {path: content() if callable(content) else content for path, content in files.items()}
         stage = write_tree(root / "stage", files)
         for path, mode in case.modes.items():
             (stage / path).chmod(mode)
@@ -301,7 +395,25 @@ def test_the_same_without_the_mistake_is_clean(tmp_path, case):
 def test_each_rule_has_fixtures_and_is_in_the_manual():
     assert {pair[0] for pair in PAIRS} == set(RULES)
     manual = (REPOSITORY / "docs/lint.md").read_text()
-    assert dict(re.findall(r"^\| `([a-z-]+)` \| (error|warning) \|", manual, re.MULTILINE)) == RULES
+    rows = re.findall(r"^\| `([a-z-]+)` \| (error|warning) \|.*\| (.*) \|$", manual, re.MULTILINE)
+    assert {rule: tuple(rest) for rule, *rest in rows} == RULES
+
+
+def test_a_directory_a_wheel_and_a_package_get_the_same_findings(tmp_path, packages):
+    files = vendor_files({INDEX: "{}", f"{KERNEL}.o": "other", SET_ENV: "ASCEND_CUSTOM_OPP_PATH=/ci"})
+    with zipfile.ZipFile(tmp_path / "acme-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("acme-1.dist-info/METADATA", "Name: acme\nVersion: 1\n")
+        wheel.writestr("acme-1.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
+        for path, content in below("acme/vendors/acme", files).items():
+            wheel.writestr(path, content)
+    for source in (write_tree(tmp_path / "acme", files), wheel.filename, packages.build(below(ACME, files))):
+        rules = {finding.rule for finding in opp_pack.lint(source, project=tmp_path).findings}
+        assert rules == {"unindexed-operator", "kernel-checksum", "staged-set-env"}, source
+
+
+def test_a_plain_directory_is_for_the_architecture_of_most_of_its_binaries(tmp_path):
+    write_tree(tmp_path, {"lib/a.so": library(CROSS_ARCH), "lib/b.so": library(CROSS_ARCH), "c.so": library(NATIVE)})
+    assert [(it.rule, it.path) for it in opp_pack.lint(tmp_path).findings] == [("wrong-architecture", "c.so")]
 
 
 def test_a_misspelled_attribute_is_named_beside_the_fault_that_it_causes(tmp_path):

@@ -9,10 +9,7 @@ from opp_pack.engine.model.entries import ARCHITECTURES, FILE, Entry
 from opp_pack.engine.model.errors import PackError, truncate_lines
 from opp_pack.engine.model.paths import STATE_DIR
 from opp_pack.engine.model.text import count
-from opp_pack.linking import NPU as NPU
-from opp_pack.linking import demanded_by as demanded_by
-from opp_pack.linking import machine as machine
-from opp_pack.linking import runs_on_card as runs_on_card
+from opp_pack.linking import NPU, demanded_by, machine, runs_on_card
 lazy from opp_pack.manifest.plan import Plan
 
 from ..findings import Exemption, Finding, reported

@@ -1,18 +1,33 @@
-"""Lint rules on the tree that a plan installs: its links, and names that a file system may confuse."""
+"""Lint rules on the tree that a source installs: its links, and names that a file system may confuse."""
 
 from collections.abc import Iterator, Sequence
 
-from opp_pack.engine.model.entries import LINK, Entry
+from opp_pack.engine.model.entries import FILE, LINK, Entry, Rank
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.paths import follow, parent
-from opp_pack.manifest.plan import Plan
 
 from ..findings import Finding, from_error
 
 
-def check_layout(plan: Plan) -> Iterator[Finding]:
-    yield from _links(plan.entries)
-    yield from _case_clashes(plan)
+def check_layout(entries: Sequence[Entry]) -> Iterator[Finding]:
+    yield from _links(entries)
+    yield from _case_clashes(entries)
+
+
+def check_covered_files(declarations: Sequence[Entry]) -> Iterator[Finding]:
+    """A link from install_softlink takes the place of whatever else has its path."""
+    links = {entry.path: entry for entry in declarations if entry.scope.rank == Rank.SOFTLINK}
+    for entry in declarations:
+        if entry.path in links and entry.kind == FILE and entry.scope.rank < Rank.UNLISTED:
+            link = links[entry.path]
+            yield Finding(
+                "link-hides-file",
+                link.scope.origin,
+                f"the link {link.path} -> {link.target} takes the place of a listed file, which is left out",
+                "Give the link another path, or drop the file.",
+                entry.path,
+                (f"listed at  {entry.scope.origin}",),
+            )
 
 
 def _links(entries: Sequence[Entry]) -> Iterator[Finding]:
@@ -32,14 +47,14 @@ def _links(entries: Sequence[Entry]) -> Iterator[Finding]:
             yield Finding("dangling-link", link.scope.origin, message, f"Ship {reached} too.", link.path)
 
 
-def _case_clashes(plan: Plan) -> Iterator[Finding]:
+def _case_clashes(entries: Sequence[Entry]) -> Iterator[Finding]:
     first: dict[str, Entry] = {}
-    for entry in plan.entries:
+    for entry in entries:
         rival = first.setdefault(entry.path.casefold(), entry)
         if rival is not entry and parent(rival.path) == parent(entry.path):  # else their directories clash
             yield Finding(
                 "case-clash",
-                entry.scope.origin or rival.scope.origin or plan.manifest.path,
+                entry.scope.origin or rival.scope.origin,
                 f"{entry.path} and {rival.path} differ only in case",
                 "Rename one: a file system that ignores case holds only one of them.",
                 entry.path,

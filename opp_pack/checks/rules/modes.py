@@ -1,7 +1,7 @@
 """Lint rules on modes: those that are unsafe, those that lock the owner out, and those that disagree."""
 
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from opp_pack.engine.model.entries import DIR, FILE, Entry
 from opp_pack.manifest.document import Node
@@ -47,6 +47,14 @@ def check_staged_modes(plan: Plan) -> Iterator[Finding]:
             yield _closed(directory.path, directory.mode, rule.where, "install_mod")
         elif rule.subdir_mode is None:
             yield _closed(directory.path, directory.mode, rule.where, "subdir_mod")
+
+
+def check_packed_modes(entries: Sequence[Entry]) -> Iterator[Finding]:
+    """For a source that has no manifest to point at."""
+    for entry in entries:
+        if entry.kind in (FILE, DIR) and entry.mode & (_SET_ID | stat.S_IWOTH):
+            subject = f"the mode {entry.mode:03o} of {entry.path}"
+            yield from _unsafe(entry.mode, entry.kind == DIR, subject, entry.scope.origin, entry.path)
 
 
 def _written(manifest: Manifest) -> Iterator[tuple[Node, str, int]]:

@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator
 
 from opp_pack.engine.model.entries import Entry
-from opp_pack.engine.model.errors import PackError
-from opp_pack.linking import read_linking
+from opp_pack.linking import Linking
 
-from ..findings import Finding, from_error
+from ..findings import Finding
 
 _FROM_ORIGIN = re.compile(r"\$(ORIGIN|\{ORIGIN\})(/|$)")
 _LIKE_A_BUILD = re.compile(r"^(/var)?/tmp/|/(_?build|cmake-build)([-_][^/]*)?/")
@@ -16,16 +15,13 @@ _ON_ANY_TARGET = re.compile(r"^/(usr|lib|lib64|opt)/|/Ascend/")
 _FIX = "Link it with directories relative to $ORIGIN, or with none (CMake: CMAKE_SKIP_RPATH)."
 
 
-def check_runpaths(entry: Entry, stage: str) -> Iterator[Finding]:
+def check_runpaths(entry: Entry, linking: Linking, stage: str) -> Iterator[Finding]:
+    """`stage` is empty for a source that has no staging tree."""
+
     def finding(rule: str, what: str) -> Finding:
         return Finding(rule, entry.scope.origin, f"{entry.path} {what}", _FIX, entry.path)
 
-    try:
-        linking = read_linking(entry)
-    except PackError as error:
-        yield from_error("unreadable-file", error, "Build it again.", entry.path)
-        return
-    stages = (os.path.abspath(stage) + "/", os.path.realpath(stage) + "/")
+    stages = (os.path.abspath(stage) + "/", os.path.realpath(stage) + "/") if stage else ()
     for tag, text in (("RUNPATH", linking.runpath), ("RPATH", linking.rpath)):
         for directory in text.split(":") if text else ():  # the loader passes over a wholly empty one
             inside = os.path.normpath(directory) + "/"

@@ -19,28 +19,29 @@ class LintFormat(StrEnum):
 
 
 def command(
-    source: options.ManifestPath = None,
+    source: options.Source = None,
     stage: options.Stage = None,
     no_stage: Annotated[
         bool, Option("--no-stage", help="Check the manifest alone, though opp-pack.toml names a tree.")
     ] = False,
     format: Annotated[LintFormat, Option("--format", help="github: annotations.")] = LintFormat.text,
-    strict: Annotated[bool, Option("--strict", help="Warnings fail too.")] = False,
-    ignore: Annotated[
-        list[str] | None, Option("--ignore", metavar="RULE[:PATTERN]", help="Switch a rule off. Repeatable.")
-    ] = None,
+    strict: lint_report.Strict = False,
+    ignore: lint_report.Ignore = None,
     arch: options.Arch = None,
     version: options.Version = None,
     chip_name: options.ChipName = None,
     timestamp: options.Timestamp = None,
     json: options.Json = False,
 ) -> None:
-    """Find mistakes in a manifest, its staging tree and its binaries. Exits with 1 on an error.
+    """Find mistakes in a manifest and its staging tree, a package, a .run, a wheel or a directory.
+
+    Exits with 1 on an error.
 
     \b
     Examples:
       opp-pack lint
       opp-pack lint ops.xml --from stage --arch aarch64 --strict
+      opp-pack lint custom_opp_ubuntu_aarch64.run
       opp-pack lint --format github --ignore 'unshipped-file:*.debug'
     """
     with progress_bar() as on_progress:

@@ -42,6 +42,13 @@ class Provider(NamedTuple):
     directory: str
     found_by: str  # CUSTOM_PATH, CONFIG or BUILT_IN
 
+    @property
+    def is_built_in(self) -> bool:
+        return self.found_by == BUILT_IN
+
+    def is_at(self, directory: str) -> bool:
+        return os.path.realpath(directory) == os.path.realpath(self.directory)
+
 
 def parse_config(text: str) -> VendorList:
     """The list as it was meant. opbase, ge and torch_npu each read the file in a way of their own."""
@@ -178,7 +185,7 @@ def hidden_operators(declared: Sequence[Mapping[str, Iterable[str]]]) -> dict[tu
 def _described(provider: Provider) -> str:
     if provider.found_by == CUSTOM_PATH:
         return f"{provider.directory} (in ${CUSTOM_PATH})"
-    return "CANN (built-in)" if provider.found_by == BUILT_IN else f"the vendor {provider.name}"
+    return "CANN (built-in)" if provider.is_built_in else f"the vendor {provider.name}"
 
 
 def _declared(directory: str) -> set[str]:

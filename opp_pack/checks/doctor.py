@@ -1,0 +1,79 @@
+"""Runs the rules for a host, and those of lint that look at content, on all that its runtime searches."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+
+from opp_pack.engine.cann.search import Provider
+from opp_pack.engine.model.feedback import Feedback
+from opp_pack.runtime.access import User
+from opp_pack.runtime.host import Host, scan
+from opp_pack.runtime.inventory import Inventory, take_inventory
+from opp_pack.runtime.loader import Loader
+
+from .findings import Finding
+from .host import commands
+from .host.operators import check_built_in, check_chip, check_duplicates
+from .host.providers import check_access, check_loading, check_set_env
+from .host.search_path import check_config, check_variables
+from .host.versions import check_compiler_version, check_requirements
+from .rules.chain import check_chain, check_declared_operators, check_functions
+from .rules.kernels import check_kernel_files
+from .rules.libraries import check_hiding
+
+
+def examine(host: Host, user: User, chip: str, checksums: bool, feedback: Feedback) -> Iterator[Finding]:
+    yield from check_variables(host, user)
+    yield from check_config(host, user)
+    yield from check_requirements(host)
+    inventories, loader = {}, Loader(host)
+    for provider in [*host.providers, *_out_of_reach(host)]:
+        tree, unlisted = scan(host, provider)
+        findings = list(check_access(provider, tree, unlisted, user))
+        # What this process cannot read would look as if it were missing.
+        closed = findings if user.is_current else list(check_access(provider, tree, unlisted, User()))
+        if any(finding.rule == "unreadable-vendor" for finding in closed):
+            findings += closed
+        else:
+            inventories[provider] = take_inventory(tree, feedback)
+            inventory = inventories[provider].for_chip(chip)
+            findings += _examine_provider(host, provider, inventory, loader, chip)
+            content = _check_content(inventory, host.arch, chip, checksums, feedback)
+            findings += (replace(finding, fix=commands.reinstall(host, provider)) for finding in content)
+        yield from (replace(finding, path=os.path.join(provider.directory, finding.path)) for finding in findings)
+    yield from check_duplicates(host, inventories, chip)
+    if chip and inventories:
+        yield from check_chip(host, inventories, chip)
+
+
+def _out_of_reach(host: Host) -> list[Provider]:
+    """The providers behind a directory that this process may not enter, which the search takes for absent."""
+    wanted = [*filter(None, host.custom_path.split(":")), os.path.join(host.opp, "built-in")]
+    paths = (os.path.abspath(path) for path in dict.fromkeys(wanted) if not os.path.exists(path))
+    return [Provider(os.path.basename(path), path, "") for path in paths if User().barrier(path)]
+
+
+def _examine_provider(
+    host: Host, provider: Provider, inventory: Inventory, loader: Loader, chip: str
+) -> Iterator[Finding]:
+    if provider.is_built_in:
+        yield from check_built_in(host, provider, inventory, chip)
+        return
+    yield from check_loading(host, provider, inventory.tree, loader)
+    yield from check_set_env(provider, inventory.tree)
+    yield from check_compiler_version(host, provider)
+    for finding in check_hiding(inventory.tree, loader.cann_libraries):
+        path = os.path.join(provider.directory, finding.path)
+        yield replace(finding, fix=f"mv {shlex.quote(path)} {shlex.quote(f'{path}.unused')}")
+
+
+def _check_content(
+    inventory: Inventory, arch: str, chip: str, checksums: bool, feedback: Feedback
+) -> Iterator[Finding]:
+    yield from check_chain(inventory, arch, chip)
+    if not inventory.tree.is_built_in:  # CANN declares more than it compiles for any one chip
+        yield from check_functions(inventory)
+        yield from check_declared_operators(inventory)
+    if checksums:
+        yield from check_kernel_files(list(inventory.tree.files.values()), inventory.indexed_binaries(), feedback)

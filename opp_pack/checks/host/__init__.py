@@ -1,0 +1,1 @@
+"""The rules that only `doctor` has, since they need a host."""

@@ -1,0 +1,97 @@
+"""Rules on one installed provider: that a user can read it, and that its libraries load."""
+
+import os
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from opp_pack.engine.cann.search import CUSTOM_PATH, TBE, Provider
+from opp_pack.engine.model.text import count
+from opp_pack.linking import NPU, demanded_by, runs_on_card
+from opp_pack.runtime.access import User
+from opp_pack.runtime.host import Host
+from opp_pack.runtime.loader import MISSING, OFF_PATH, TOO_OLD, Loader
+from opp_pack.runtime.trees import API_DIRECTORY, API_LIBRARY, SET_ENV, ProviderTree
+
+from ..findings import Finding, name_lines
+from ..rules.set_env import fixed_directory
+from . import commands
+
+_NOT_FOR_THE_RUNTIME = ("bin/", "scripts/")
+
+
+def check_access(provider: Provider, tree: ProviderTree, unlisted: Sequence[str], user: User) -> Iterator[Finding]:
+    """`unlisted` has the directories that this process could not look into."""
+    files = (entry for name, entry in tree.files.items() if not name.startswith(_NOT_FOR_THE_RUNTIME))
+    barriers = {*map(user.file_barrier, files), *map(user.barrier, (provider.directory, *unlisted))}
+    if closed := sorted(filter(None, barriers)):
+        inside = os.path.realpath(provider.directory) + "/"
+        outside = [path for path in closed if not f"{os.path.realpath(path)}/".startswith(inside)]
+        fix = f"chmod a+rX {shlex.join(outside)}" if outside else f"chmod -R a+rX {shlex.quote(provider.directory)}"
+        others = f" and {count(len(closed) - 1, 'other path')}" if closed[1:] else ""
+        message = f"{user.name} cannot read {closed[0]}{others}"
+        yield Finding("unreadable-vendor", provider.directory, message, fix, closed[0])
+    library = tree.files.get(API_LIBRARY)
+    if library and (uid := int(library.owner.partition(":")[0])) not in (0, user.uid):
+        message = f"{API_LIBRARY} belongs to user {uid}, and neither to root nor to {user.name}"
+        fix = f"chown {user.uid} {shlex.quote(str(library.source))}"
+        yield Finding("untrusted-owner", provider.directory, message, fix, API_LIBRARY)
+
+
+def check_set_env(vendor: Provider, tree: ProviderTree) -> Iterator[Finding]:
+    named = fixed_directory(tree.files[SET_ENV]) if SET_ENV in tree.files else None
+    if named and os.path.realpath(named) != os.path.realpath(vendor.directory):
+        own = shlex.quote(vendor.directory)
+        fix = (
+            f"Do not source it, but run: export {CUSTOM_PATH}={own}${{{CUSTOM_PATH}:+:${CUSTOM_PATH}}} "
+            + _extended_library_path(f"{vendor.directory}/{API_DIRECTORY}")
+        )
+        yield Finding("stale-set-env", vendor.directory, f"{SET_ENV} names another directory, {named}", fix, SET_ENV)
+
+
+def check_loading(host: Host, vendor: Provider, tree: ProviderTree, loader: Loader) -> Iterator[Finding]:
+    """Each kind of obstacle is one finding, since a vendor's libraries share theirs."""
+    own_directory = f"{vendor.directory}/{API_DIRECTORY}"
+    foreign: dict[str, str] = {}
+    obstacles = defaultdict(list)
+    libraries = {os.path.realpath(str(tree.files[name].source)): name for name in _libraries(tree, host.arch)}
+    for name in libraries.values():
+        path = str(tree.files[name].source)
+        binary = loader.binary(path)
+        if binary.fault and binary.built_for and name != API_LIBRARY:
+            fix = commands.reinstall(host, vendor)
+            rule = "missing-tiling" if name == tree.tiling_place(host.arch) else "unreadable-file"
+            yield Finding(rule, vendor.directory, binary.fault, fix, name)
+        if binary.built_for not in (None, NPU, "aarch64" if runs_on_card(name) else host.arch):
+            foreign[name] = str(binary.built_for)
+        for obstacle in () if runs_on_card(name) else loader.obstacles(path, own_directory):
+            obstacles[obstacle.kind].append((name, obstacle))
+    if foreign:
+        first = min(foreign)
+        processor = "the card is aarch64" if runs_on_card(first) else f"this host is {host.arch}"
+        message = f"{first} is built for {foreign[first]}, but {processor}"
+        fix = commands.reinstall(host, vendor, f"in a build for {host.arch}")
+        yield Finding("wrong-architecture", vendor.directory, message, fix, first, name_lines(foreign.keys() - {first}))
+    advice = {
+        MISSING: (
+            "missing-library",
+            f"Install each, and add its directory: export {_extended_library_path('DIRECTORY')}",
+        ),
+        OFF_PATH: ("library-off-path", f"export {_extended_library_path(own_directory)}"),
+        TOO_OLD: ("old-library", commands.reinstall(host, vendor, "in a build from a system as old as this one")),
+    }
+    for kind, found in obstacles.items():
+        (rule, fix), (name, obstacle) = advice[kind], found[0]
+        firsts = {each.text: f"{library} {each.text}" for library, each in reversed(found)}
+        details = tuple(sorted(line for text, line in firsts.items() if text != obstacle.text))
+        yield Finding(rule, vendor.directory, f"{name} {obstacle.text}", fix, name, details)
+
+
+def _libraries(tree: ProviderTree, arch: str) -> list[str]:
+    """Without those that are shipped for hosts of the other architecture."""
+    names = (name for name in tree.files if ".so" in name.rpartition("/")[2] and not name.startswith(f"{TBE}/kernel/"))
+    return sorted(name for name in names if runs_on_card(name) or demanded_by(name) in (None, arch))
+
+
+def _extended_library_path(directory: str) -> str:
+    return f"LD_LIBRARY_PATH={shlex.quote(directory)}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"

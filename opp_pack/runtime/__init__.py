@@ -1,0 +1,1 @@
+"""What CANN's runtime would find and load, worked out from files alone."""

@@ -1,0 +1,201 @@
+"""Follows one operator or function through the providers of a host."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from opp_pack.engine.cann.search import BUILT_IN, CONFIG, CUSTOM_PATH, TBE, Provider, some_names
+from opp_pack.engine.model.errors import did_you_mean
+from opp_pack.engine.model.feedback import Feedback
+from opp_pack.engine.model.text import count
+from opp_pack.ops.readers.kernel_index import KERNEL_INDEX
+
+from .host import Host, scan
+from .inventory import CPU_OPS_INFO, HEADER, INDEX, LIBRARY, OPS_INFO, Inventory, take_inventory
+from .loader import Loader
+from .trees import API_DIRECTORY, API_LIBRARY, BUILT_IN_LIBRARIES, KERNELS
+
+_PLACES = frozendict({CUSTOM_PATH: f"in ${CUSTOM_PATH}", CONFIG: f"in {CONFIG}", BUILT_IN: "built into CANN"})
+
+
+@dataclass(frozen=True)
+class ChainLink:
+    """One thing that a call needs."""
+
+    link: str  # header, library, tiling, ops-info, kernel index, kernel, or AI CPU ops-info
+    chip: str | None
+    path: str  # where it is, or should be
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class OperatorProvider:
+    vendor: str  # `built-in` for CANN's
+    path: str
+    found_by: str  # ASCEND_CUSTOM_OPP_PATH, config.ini or built-in
+    wins: bool
+    reason: str
+    chain: tuple[ChainLink, ...]
+
+
+@dataclass(frozen=True)
+class WhichResult:
+    operator: str
+    function: str
+    providers: tuple[OperatorProvider, ...]  # in the order of the search
+    summary: str
+    hints: tuple[str, ...]  # if there is no provider
+
+
+def look_up(host: Host, name: str, chip: str) -> WhichResult:
+    by_function = name.startswith("aclnn")
+    operator = name.removeprefix("aclnn").removesuffix("GetWorkspaceSize") if by_function else name
+    function, loader = f"aclnn{operator}", Loader(host)
+    inventories = {provider: _read(host, provider, chip, operator) for provider in host.providers}
+    providers, winners = [], dict[str, str]()
+    for provider, inventory in inventories.items():
+        if _has(inventory, operator, chip):
+            chain = tuple(_Chain(provider, inventory, loader, operator).links(by_function))
+            offers = _offers(chain, by_function)
+            won = [offer for offer in offers if offer not in winners]
+            reason = _reason(provider, offers, won, winners, function if by_function else "")
+            winners |= dict.fromkeys(won, provider.name)
+            providers.append(OperatorProvider(*provider, bool(won), reason, chain))
+    asked = f"{function if by_function else operator}{f' for {chip}' if chip else ''}"
+    if winners:
+        summary = f"{asked} comes from {some_names(winners.values())}."
+    else:
+        summary = f"No provider has {f'a usable {asked}' if providers else asked}."
+    hints = () if providers else tuple(_hints(host, inventories, name, operator, chip))
+    return WhichResult(operator, function, tuple(providers), summary, hints)
+
+
+def _read(host: Host, provider: Provider, chip: str, operator: str) -> Inventory:
+    return take_inventory(scan(host, provider, with_kernels=False)[0], Feedback(), chip, operator)
+
+
+def _has(inventory: Inventory, operator: str, chip: str) -> bool:
+    """A function counts too, unless its operator is only for other chips."""
+    if inventory.chips_of(operator) or operator in inventory.cpu_operators:
+        return True
+    function = f"aclnn{operator}"
+    has_function = function in inventory.exported or function in inventory.headers
+    return has_function and not _other_chips(inventory, operator, chip)
+
+
+def _other_chips(inventory: Inventory, operator: str, chip: str) -> list[str]:
+    return take_inventory(inventory.tree, Feedback(), "", operator).chips_of(operator) if chip else []
+
+
+def _offers(chain: tuple[ChainLink, ...], by_function: bool) -> list[str]:
+    """What a provider competes for: the function, or the operator on each chip."""
+    usable = [link for link in chain if not link.problem]
+    functions = [LIBRARY for link in usable if link.link == LIBRARY]
+    chips = [link.chip or "the AI CPU" for link in usable if link.link in (OPS_INFO, CPU_OPS_INFO, INDEX)]
+    return functions if by_function else list(dict.fromkeys(chips)) or functions
+
+
+def _reason(provider: Provider, offers: list[str], won: list[str], winners: dict[str, str], function: str) -> str:
+    place = _PLACES[provider.found_by]
+    if not offers:
+        return f"{place}, but {f'no library of it loads and exports {function}' if function else 'it is incomplete'}"
+    if not won:
+        return f"{place}, but hidden by {some_names(winners[offer] for offer in offers)}"
+    part = f" for {some_names(won)}" if won != offers or (winners and not function) else ""
+    return f"{place}, and nothing before it provides this{part}"
+
+
+def _hints(host: Host, inventories: dict[Provider, Inventory], name: str, operator: str, chip: str) -> Iterator[str]:
+    for provider, inventory in inventories.items():
+        if chips := _other_chips(inventory, operator, chip):
+            yield f"{provider.name} has it only for {some_names(chips)}."
+        for file, unreadable in inventory.unreadable.items():
+            yield f"{inventory.tree.files[file].source!s} cannot be read: {unreadable.reason}."
+    for vendor in host.unlisted_vendors():
+        if _has(_read(host, vendor, chip, operator), operator, chip):
+            yield f"{vendor.directory} has it, but {CONFIG} does not list that vendor."
+    known: set[str] = set()
+    for inventory in inventories.values():
+        known.update(*inventory.declared.values(), inventory.cpu_operators)
+        known.update(function for function in inventory.exported if not function.endswith("GetWorkspaceSize"))
+    yield from did_you_mean(name, known - {name, operator, f"aclnn{operator}"})
+    searched = some_names(provider.name for provider in inventories) or "nothing"
+    yield f"Searched: {searched}. `opp-pack doctor` checks the search itself."
+
+
+@dataclass(frozen=True)
+class _Chain:
+    """The links of one operator in one provider."""
+
+    provider: Provider
+    inventory: Inventory
+    loader: Loader
+    operator: str
+
+    def links(self, by_function: bool) -> Iterator[ChainLink]:
+        inventory, operator, function = self.inventory, self.operator, f"aclnn{self.operator}"
+        if function in inventory.headers:  # callers that use dlsym need none
+            yield self.link(HEADER, inventory.headers[function])
+        if by_function or function in inventory.headers or function in inventory.exported:
+            yield self.library(function)
+        chips = inventory.chips_of(operator)
+        if any(chip in inventory.indexed for chip in chips):
+            yield from self.tiling()
+        for chip in chips:
+            yield from self.for_chip(chip)
+        if operator in inventory.cpu_operators:
+            yield self.link(CPU_OPS_INFO, inventory.cpu_operators[operator].file)
+
+    def library(self, function: str) -> ChainLink:
+        exported, tree = self.inventory.exported, self.inventory.tree
+        if function not in exported:
+            name = f"{self.loader.host.home}/{BUILT_IN_LIBRARIES}/libopapi*.so" if tree.is_built_in else API_LIBRARY
+            is_there = tree.is_built_in or name in tree.files
+            return self.link(LIBRARY, name, problem=f"does not export {function}" if is_there else "missing")
+        return self.link(LIBRARY, exported[function], problem=self.load_problem(exported[function]))
+
+    def tiling(self) -> Iterator[ChainLink]:
+        tree, arch = self.inventory.tree, self.loader.host.arch
+        match tree.tiling_libraries(arch):
+            case []:
+                yield self.link("tiling", tree.tiling_place(arch), problem="missing")
+            case [name]:
+                yield self.link("tiling", name, problem=self.load_problem(name))
+            case _:  # the runtime loads all of CANN's
+                yield self.link("tiling", tree.tiling_place(arch))
+
+    def for_chip(self, chip: str) -> Iterator[ChainLink]:
+        inventory = self.inventory
+        for name, unreadable in inventory.unreadable.items():
+            if unreadable.chip == chip:
+                yield self.link(unreadable.role, name, chip, unreadable.reason)
+        broken = {unreadable.role for unreadable in inventory.unreadable.values() if unreadable.chip == chip}
+        if declaration := inventory.declared.get(chip, {}).get(self.operator):
+            yield self.link(OPS_INFO, declaration.file, chip)
+        elif OPS_INFO not in broken:
+            yield self.link(OPS_INFO, f"{TBE}/config/{chip}", chip, f"does not declare {self.operator}")
+        if indexed := inventory.indexed.get(chip, {}).get(self.operator):
+            yield self.link(INDEX, indexed.file, chip)
+            gone = [name for files in indexed.kernels for name in files if not os.path.isfile(self.path(name))]
+            problem = f"{count(len(gone), 'file')} missing, such as {os.path.basename(gone[0])}" if gone else None
+            yield self.link("kernel", os.path.dirname(indexed.kernels[0][0]), chip, problem)
+        elif INDEX not in broken:
+            lack = "has no kernel for it" if chip in inventory.indexed else "missing"
+            problem = f"{lack}, so it runs only if it is compiled at run time"
+            yield self.link(INDEX, f"{KERNELS}/config/{chip}/{KERNEL_INDEX}", chip, problem)
+
+    def load_problem(self, name: str) -> str | None:
+        if self.inventory.tree.is_built_in:
+            return None
+        path, arch = self.path(name), self.loader.host.arch
+        binary = self.loader.binary(path)
+        if binary.fault or binary.built_for != arch:
+            return binary.fault or f"is built for {binary.built_for or 'no processor'}, but this host is {arch}"
+        return "; ".join(it.text for it in self.loader.obstacles(path, self.path(API_DIRECTORY))) or None
+
+    def link(self, link: str, name: str, chip: str | None = None, problem: str | None = None) -> ChainLink:
+        return ChainLink(link, chip, self.path(name), problem)
+
+    def path(self, name: str) -> str:
+        entry = self.inventory.tree.files.get(name)
+        return os.path.join(self.provider.directory, entry.path if entry else name)
