@@ -73,7 +73,8 @@ class Collector:
         if not entry or entry.kind == DIR:
             raise self._refusal(name, f"is a hard link to {original[:200]}, which is no file before it")
         kind = stat.S_IFREG if entry.kind == FILE else stat.S_IFLNK
-        self.add(entry._replace(path=self.admit(name, kind | entry.mode, entry.size, entry.target).path))
+        path = self.admit(name, kind | entry.mode, entry.size, entry.target).path
+        self._entries[path] = entry._replace(path=path)
 
     def payload(self) -> Payload:
         for directory in sorted(all_ancestors(self._entries) & self._entries.keys()):

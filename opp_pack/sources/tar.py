@@ -58,7 +58,10 @@ def _headers(reader: Reader) -> Iterator[tarfile.TarInfo]:
         try:
             info = tarfile.TarInfo.fromtarfile(tar)
         except (tarfile.TarError, ValueError, RecursionError, IndexError, OverflowError) as error:
-            raise Damaged("the header of a member cannot be read") from error
+            at_start = reader.position <= tarfile.BLOCKSIZE
+            raise Damaged(
+                "its content is no tar archive" if at_start else "a member's header cannot be read"
+            ) from error
         yield info
         reader.skip_to(tar.offset)
     reader.read(tarfile.BLOCKSIZE)  # without this mark of the end, members may be missing

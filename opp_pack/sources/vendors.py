@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 from opp_pack.engine.archive.contents import generated, read_start
 from opp_pack.engine.archive.release import Release
@@ -33,7 +33,11 @@ MARKS = ("op_api", "op_impl", "op_proto", "op_graph", "framework")  # a vendor h
 SET_ENV = "bin/set_env.bash"
 LIBRARY = re.compile(r"\.so(\.\d+)*$")
 
-_VENDOR = re.compile(rf"((?:.*?/)??vendors/[^/]+)/(?:{'|'.join(MARKS)})/", re.DOTALL)
+# It lies in vendors/, or else it declares operators as a vendor does.
+_VENDOR = re.compile(
+    rf"(.+?)/(?<!/built-in/)op_impl/(?:ai_core/tbe|cpu)/config/|((?:.*?/)??vendors/[^/]+)/(?:{'|'.join(MARKS)})/",
+    re.DOTALL,
+)
 _CHIP = re.compile(r"op_impl/ai_core/tbe/(?:config|kernel/config)/([^/]+)/")
 _HOST_LIBRARY = re.compile(rf"/lib/linux/({'|'.join(ARCHITECTURES)})/")
 
@@ -42,16 +46,17 @@ type Vendor = Sequence[Entry]
 
 
 def find_vendors(payload: Payload) -> dict[str, Vendor]:
-    """Each `.../vendors/NAME` of a payload, by that path."""
-    found: dict[str, list[Entry]] = {match[1]: [] for path in payload if (match := _VENDOR.match(path))}
-    homes: dict[str, str] = defaultdict(str, {root: root for root in found})
+    """Each vendor's directory in a payload, by its path."""
+    found: dict[str, list[Entry]] = {match[1] or match[2]: [] for path in payload if (match := _VENDOR.match(path))}
+
+    @cache
+    def root_of(directory: str) -> str:
+        return directory and (root_of(parent(directory)) or (directory if directory in found else ""))
+
     for path in sorted(payload):
-        directory = parent(path)
-        if directory not in homes:
-            homes[directory] = next((root for root in found if directory.startswith(root + "/")), "")
-        if root := homes[directory]:
+        if root := root_of(parent(path)):
             found[root].append(payload[path]._replace(path=path[len(root) + 1 :]))
-    return dict(sorted(found.items()))
+    return {root: entries for root, entries in sorted(found.items()) if entries}
 
 
 def chips_of(vendors: Iterable[Vendor]) -> list[str]:
