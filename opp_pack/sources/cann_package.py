@@ -35,8 +35,8 @@ from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.paths import parent, relative_target
 from opp_pack.engine.model.selection import require_inside, resolve_collisions
 
+from .archives.payload import Payload
 from .filelist import Instruction, read_table
-from .payload import Payload
 
 _TABLE = re.compile(rf"{INFO}/([^/]+)/{FILELIST}")
 _MAX_DESCRIPTION_BYTES = 256 << 20

@@ -9,8 +9,8 @@ from opp_pack.engine.cann.layout import INFO, VERSION_INFO, read_settings
 from opp_pack.engine.model.entries import Identity
 from opp_pack.engine.model.errors import PackError
 
+from .archives.payload import Payload
 from .cann_package import descriptions
-from .payload import Payload
 from .source import Source
 
 _DESCRIBED = re.compile(rf"(.*/|){INFO}/([^/]+)/{re.escape(VERSION_INFO)}")

@@ -22,8 +22,8 @@ from opp_pack.engine.model.paths import parent
 from opp_pack.linking import machine
 from opp_pack.manifest.variables import NO_VERSION
 
+from .archives.payload import Payload
 from .options import SourceOptions
-from .payload import Payload
 lazy from .filelist import vendor_table
 
 # Directories stay writable, so that whoever installed a vendor can delete it with rm -rf.

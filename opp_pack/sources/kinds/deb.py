@@ -8,12 +8,12 @@ from contextlib import closing
 from opp_pack.engine.archive.contents import read
 from opp_pack.engine.model.entries import FILE, Identity
 
+from ..archives.streams import Chunks, Damaged, Reader, decompressed, file_range, read_ahead, reading
 from ..source import DEB, Request, Source
-from ..streams import Chunks, Damaged, Reader, decompressed, file_range, read_ahead, reading
-lazy from ..payload import Collector, Payload
-lazy from ..solid import SolidArchive
+lazy from ..archives.payload import Collector, Payload
+lazy from ..archives.solid import SolidArchive
+lazy from ..archives.tar import scan_tar
 lazy from ..system_package import system_source
-lazy from ..tar import scan_tar
 
 SUFFIXES = frozendict({".deb": DEB})
 

@@ -11,7 +11,7 @@ lazy from opp_pack.manifest.staging import Stage
 lazy from opp_pack.manifest.variables import NO_VERSION
 
 from ..source import DIRECTORY, PREFIX, VENDORS, Request, Source
-lazy from ..payload import whole_scope
+lazy from ..archives.payload import whole_scope
 lazy from ..vendors import MARKS, separate_releases
 
 SUFFIXES: frozendict[str, str] = frozendict()

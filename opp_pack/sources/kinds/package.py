@@ -5,7 +5,7 @@ import os
 from opp_pack.engine.archive.package import Package
 from opp_pack.engine.archive.release import release_of
 
-from ..makeself import is_makeself
+from ..archives.makeself import is_makeself
 from ..source import PACKAGE, Request, Source
 
 SUFFIXES = frozendict.fromkeys((".tar.zst", ".tar.gz", ".run"), PACKAGE)

@@ -10,10 +10,10 @@ from typing import Any
 from opp_pack.engine.model.entries import FILE, Entry, Identity
 from opp_pack.engine.model.members import Member
 
+from ..archives.streams import Chunks, Damaged, Reader, decompressed, file_range, read_ahead, reading
 from ..source import RPM, Request, Source
-from ..streams import Chunks, Damaged, Reader, decompressed, file_range, read_ahead, reading
-lazy from ..payload import Collector, Payload, owner_text
-lazy from ..solid import SolidArchive
+lazy from ..archives.payload import Collector, Payload, owner_text
+lazy from ..archives.solid import SolidArchive
 lazy from ..system_package import system_source
 
 SUFFIXES = frozendict({".rpm": RPM})

@@ -13,13 +13,13 @@ from opp_pack.engine.model.errors import PackError, truncate_lines
 from opp_pack.engine.model.members import Member
 lazy from opp_pack.manifest.variables import NO_VERSION
 
-from ..makeself import MAX_HEADER_BYTES, Part, checked, is_makeself, parse_header
+from ..archives.makeself import MAX_HEADER_BYTES, Part, checked, is_makeself, parse_header
+from ..archives.streams import Chunks, Reader, decompressed, file_range, read_ahead, reading
 from ..source import STOCK, Request, Source
-from ..streams import Chunks, Reader, decompressed, file_range, read_ahead, reading
+lazy from ..archives.payload import Collector, Payload, require_links_inside
+lazy from ..archives.solid import SolidArchive
+lazy from ..archives.tar import scan_tar
 lazy from ..cann_package import cann_release, share_names
-lazy from ..payload import Collector, Payload, require_links_inside
-lazy from ..solid import SolidArchive
-lazy from ..tar import scan_tar
 lazy from ..vendors import Vendor, find_vendors, separate_releases
 
 SUFFIXES: frozendict[str, str] = frozendict()  # a .run that is no makeself archive is taken for one of ours

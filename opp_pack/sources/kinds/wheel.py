@@ -11,9 +11,9 @@ from opp_pack.engine.model.entries import FILE
 from opp_pack.engine.model.errors import PackError
 
 from ..source import WHEEL, Request, Source
-lazy from ..payload import Payload, require_links_inside
+lazy from ..archives.payload import Payload, require_links_inside
+lazy from ..archives.zip import read_zip
 lazy from ..vendors import Vendor, chips_of, find_vendors, vendor_release
-lazy from ..zip import read_zip
 
 SUFFIXES = frozendict({".whl": WHEEL})
 
