@@ -20,7 +20,7 @@ class Layer:
 class Kept:
     version: int | None
     covering: set = field(default_factory=set)
-    covered: set = field(default_factory=set)
+    covered: dict = field(default_factory=dict)
 
 
 class Model:
@@ -72,7 +72,7 @@ class Model:
             for depth, layer in enumerate(stack):
                 if name in layer.holders:
                     kept.covering |= {path} if depth else set()
-                    kept.covered |= {path} if layer is not stack[-1] else set()
+                    kept.covered[path] = {holder for above in stack[depth + 1 :] for holder in above.holders}
         return kept
 
     def _change(self, versions, overwrite=False, kept=None):
@@ -105,7 +105,13 @@ class Model:
         for name in sorted((name for name in wanted if wanted[name]), key=lambda name: depth.get(name, size)):
             back = kept.get(name, Kept(None))
             self._arrive(
-                stack, path, name, wanted[name], overwrite or path in back.covering, under[name], path in back.covered
+                stack,
+                path,
+                name,
+                wanted[name],
+                overwrite or path in back.covering,
+                under[name],
+                back.covered.get(path, set()),
             )
         while len(stack) > 1 and stack[-1].holders == {USER} and (stack[-1].edit or stack[-2].holders == {USER}):
             below = stack.pop(-2)  # an edit stays where it is, and a package's file takes it on
@@ -117,9 +123,9 @@ class Model:
         top = stack[-1] if stack else None
         if top and top.content == content:
             top.holders |= {name}
-        elif top and beneath:
-            self._arrive(lower := stack[:-1], path, name, content, True, set(), False)
-            stack[:-1] = lower
+        elif over := [depth for depth, layer in enumerate(stack) if layer.holders & beneath]:
+            self._arrive(lower := stack[: over[0]], path, name, content, True, set(), set())
+            stack[: over[0]] = lower
         elif top and top.holders == {USER} and path.endswith(".ini") and (top.edit or USER not in under):
             top.content, top.holders, top.edit = content, {name}, top.content
         elif not top or overwrite or top.holders <= under:

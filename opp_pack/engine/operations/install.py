@@ -283,7 +283,7 @@ def _update_state(change: Change, changes: ChangeSet, arrival: _Arrival, step: S
     )
     if not asked.rollback:
         change.kept.pop(key, None)
-    elif step.action == INSTALL and key in changes.displaced.values():
+    elif step.action == INSTALL and any(key in takers for takers in changes.displaced.values()):
         change.to_keep[key] = None
     elif step.action == UPGRADE and not (key in change.kept and _only_options_differ(change, changes, arrival)):
         change.to_keep[key] = before

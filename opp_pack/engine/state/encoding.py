@@ -125,13 +125,13 @@ def decode_table(document: Any) -> Table:
 
 def encode_kept_files(kept: KeptFiles) -> dict[str, Any]:
     entries = {path: _encode_entry(entry) for path, entry in kept.entries.items()}
-    return {"entries": entries, "covering": sorted(kept.covering), "covered": sorted(kept.covered)}
+    return {"entries": entries, "covering": sorted(kept.covering), "covered": kept.covered}
 
 
 def decode_kept_files(document: Any) -> KeptFiles:
     rows = document["entries"]
     entries = {path: _decode_entry(path, rows[path]) for path in validate_paths(list(rows))}
-    return KeptFiles(entries, set(document["covering"]), set(document["covered"]))
+    return KeptFiles(entries, set(document["covering"]), dict(document["covered"]))
 
 
 def validate_paths(paths: list[str]) -> list[str]:

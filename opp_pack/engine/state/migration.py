@@ -46,7 +46,7 @@ def migrate(document: Any, load: Load, directory: Tree, prefix: Tree) -> Migrate
     kept = {}
     for key, fields in document["generations"].items():
         before, name = fields["before"] and _package(fields["before"]), f"kept-{int(fields['kept'])}"
-        files = KeptFiles({}, {entry.path for taker, entry, _ in takeovers if taker == key}, set())
+        files = KeptFiles({}, {entry.path for taker, entry, _ in takeovers if taker == key}, {})
         if before:
             earlier = _record(load(before.record))
             for path in earlier.preexisting if before.stock else ():  # parents that its list omits

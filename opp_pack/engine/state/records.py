@@ -87,11 +87,11 @@ class KeptFiles(NamedTuple):
     # What is no longer on disk, as it was there, which is after its hook. The source of a file is a `Backup`.
     entries: dict[str, Entry]
     covering: set[str]  # paths at which it lay over another's file
-    covered: set[str]  # paths at which another's file lay over it
+    covered: dict[str, list[str]]  # by path, the holders whose files lay over it
 
     @classmethod
     def empty(cls) -> KeptFiles:
-        return cls({}, set(), set())
+        return cls({}, set(), {})
 
 
 class State(NamedTuple):

@@ -314,7 +314,7 @@ def _complete(changes: ChangeSet, written: Iterable[tuple[Entry, tuple[str, int]
         path = entry.path
         for record in records:
             recorded = record.entries.get(path)
-            if recorded and digest and recorded.digest in ("", digest):
+            if recorded and recorded.kind == FILE and digest and recorded.digest in ("", digest):
                 record.stamps[path] = mark
                 if not recorded.digest:
                     record.entries[path] = recorded._replace(digest=digest)

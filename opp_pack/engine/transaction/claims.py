@@ -16,7 +16,7 @@ class Claim(NamedTuple):
     entry: Entry | None  # with its owner in numbers; None if the package leaves the path
     overwrite: bool = False  # it may cover whatever is there
     cover_untracked: bool = False  # it may cover what belongs to no package
-    beneath: bool = False  # it goes under what is there
+    beneath: Collection[str] = ()  # in a rollback, the holders that had covered it, and do so again
     adopt: bool = False  # what is there and is the same was the package's own, before its record was lost
     hooked: Entry | None = None  # in a rollback, what its hook had made of the file
 
@@ -99,8 +99,9 @@ def _arrive(layers: Layers, claim: Claim, entry: Entry, covered_before: Containe
     if _is_placeholder(entry):
         same = next((number for number, layer in enumerate(lower) if same_content(layer.entry, entry)), None)
         return [new, *layers] if same is None else [*_arrive(layers[: same + 1], claim, entry, ()), *layers[same + 1 :]]
-    if claim.beneath:
-        return [*_arrive(lower, claim._replace(overwrite=True), entry, ()), top]
+    depth = next((number for number, layer in enumerate(layers) if _covers(layer, claim, layer is top)), None)
+    if depth is not None:
+        return [*_arrive(layers[:depth], claim._replace(overwrite=True), entry, ()), *layers[depth:]]
     was_above = all(holder in covered_before for holder in top.holders)
     if top.is_users and entry.kind == FILE and top.entry.kind != DIR:
         is_visible_edit = top.is_edited and not top.backup
@@ -111,6 +112,10 @@ def _arrive(layers: Layers, claim: Claim, entry: Entry, covered_before: Containe
     if claim.overwrite or was_above or _is_placeholder(top.entry) or (claim.cover_untracked and top.is_users):
         return [*layers, new]
     raise Conflict(claim, top)
+
+
+def _covers(layer: Layer, claim: Claim, is_last: bool) -> bool:
+    return any(holder in claim.beneath and (is_last or holder != PREEXISTING) for holder in layer.holders)
 
 
 def _agreed(layer: Layer, shipped: Mapping[str, Entry]) -> Layer:

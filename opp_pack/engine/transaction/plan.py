@@ -201,7 +201,7 @@ class _Planner:
                     entry._replace(source=None),
                     wanted.overwrite or bool(kept and path in kept.covering),
                     path in wanted.cover_untracked,
-                    bool(kept and path in kept.covered),
+                    kept.covered.get(path, ()) if kept else (),
                     wanted.adopt,
                     backup._replace(source=None) if backup and not same_content(backup, entry) else None,
                 )
@@ -302,7 +302,8 @@ class _Planner:
                 if key not in leaving and layer.hooked is unhooked[depth].hooked:
                     continue
                 given_up.covering.update([path] if depth else [])
-                given_up.covered.update([path] if depth < len(before) - 1 else [])
+                above = [holder for each in before[depth + 1 :] for holder in each.holders]
+                given_up.covered.update({path: above} if above else {})
                 if expected.kind == FILE and layer.found and same_content(layer.found, expected):
                     given_up.entries[path] = expected._replace(source=layer.backup)
                 elif expected.kind == FILE and layer.is_edited:  # a rollback checks whether that has the content
@@ -330,7 +331,7 @@ class _Planner:
         arrived = [claim.holder for claim in moving if claim.entry and claim.holder in top.holders]
         covers_anew = any(layer.found is disk and layer.entry.scope.rank != Rank.PLACEHOLDER for layer in layers[:-1])
         if arrived and disk and covers_anew:
-            changes.displaced[path] = arrived[0]
+            changes.displaced[path] = arrived
         wishes = [shipped[key] for key in top.holders if key in changes.wanted and key in shipped]
         if top.entry.kind == DIR and any(_shuts_out(top.entry, wish) for wish in wishes):
             changes.closed.append(path)
