@@ -11,6 +11,7 @@ lazy from elftools.common.exceptions import ELFError
 lazy from elftools.elf.dynamic import DynamicSegment
 lazy from elftools.elf.elffile import ELFFile
 
+from opp_pack.engine.archive.contents import open_content
 from opp_pack.engine.archive.release import ELF_MAGIC, ELF_NPU
 from opp_pack.engine.model.entries import Entry, normal_arch
 from opp_pack.engine.model.errors import PackError
@@ -82,9 +83,7 @@ def parse_exports(content: bytes | BinaryIO, name: str, where: str = "") -> froz
 
 
 def read_linking(entry: Entry) -> Linking:
-    """Of a staged or generated file."""
-    source = entry.source
-    with io.BytesIO(source) if isinstance(source, bytes) else open(str(source), "rb") as file:
+    with open_content(entry) as file:
         return parse_linking(file, entry.path, entry.scope.origin)
 
 

@@ -144,7 +144,7 @@ def self_contained(release: Release) -> Release:
 
 class _Frames(Archive):
     def __init__(self, package: Package) -> None:
-        super().__init__(package.path)
+        super().__init__(package.path, package.worker_bytes)
         self._package = package
 
     def chunks(self, member: Member) -> Iterator[memoryview]:

@@ -13,6 +13,7 @@ from ..model.entries import FILE, Entry
 from ..model.errors import PackError
 from ..model.feedback import Feedback
 from ..model.members import START_BYTES, Member
+from ..system.limits import LIGHT_WORKER
 from ..system.tree import file_chunks
 from ..system.workers import parallel
 from .package import Package
@@ -51,9 +52,9 @@ def changed_while_reading(entry: Entry) -> PackError:
 
 
 def read(entry: Entry, package: Package | None = None) -> bytes:
-    content = bytearray()
-    copy_and_hash(entry, package, content.extend)
-    return bytes(content)
+    content = io.BytesIO()  # which hands its bytes over without a copy
+    copy_and_hash(entry, package, content.write)
+    return content.getvalue()
 
 
 def read_all(entries: Sequence[Entry], feedback: Feedback) -> dict[str, bytes]:
@@ -63,6 +64,9 @@ def read_all(entries: Sequence[Entry], feedback: Feedback) -> dict[str, bytes]:
 
 def open_content(entry: Entry) -> BinaryIO:
     """A file to seek in. What is not on disk is held in memory."""
+    unpacked = unpacked_file(entry)
+    if unpacked:
+        return open(os.open(unpacked[1], os.O_RDONLY, dir_fd=unpacked[0]), "rb")
     return open(entry.source, "rb") if isinstance(entry.source, str) else io.BytesIO(read(entry))
 
 
@@ -122,7 +126,9 @@ def for_each(
     done, total = 0, sum(sizes)
     results: list[tuple[Entry, Result]] = []
     jobs = 1 if total + len(entries) * _COST_OF_A_FILE < _WORTH_FORKING else 0
-    with closing(parallel(lambda batch: list(map(work, batch)), batches, jobs)) as outcomes:
+    archives = {batch[0].source.archive for batch in batches if isinstance(batch[0].source, Member)}
+    memory = max([package.worker_bytes if package else LIGHT_WORKER, *(each.worker_bytes for each in archives)])
+    with closing(parallel(lambda batch: list(map(work, batch)), batches, jobs, memory=memory)) as outcomes:
         for outcome, batch, size in zip(outcomes, batches, sizes):
             results += zip(batch, outcome)
             done += size

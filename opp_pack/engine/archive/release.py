@@ -28,4 +28,4 @@ class Release(NamedTuple):
 
 
 def release_of(package: Package) -> Release:
-    return Release(package.identity, package.declarations, package.attachments, package)
+    return Release(package.identity, package.declarations, package.attachments, package, glibc=package.glibc)

@@ -12,8 +12,9 @@ START_BYTES = 64  # an ELF header
 class Archive(ABC):
     """Threads and forked workers may read from one at the same time."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, worker_bytes: int = 0) -> None:
         self.path = path
+        self.worker_bytes = worker_bytes  # the memory of a worker that reads from it, if that is more than usual
 
     @abstractmethod
     def chunks(self, member: Member) -> Iterator[memoryview]:
