@@ -1,6 +1,5 @@
 """A prefix to act on, as root or as a user without privileges."""
 
-import json
 import os
 import subprocess
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from opp_pack.engine.operations.rollback import rollback
 from opp_pack.engine.operations.status import list_packages
 from opp_pack.engine.operations.uninstall import uninstall
 from opp_pack.engine.operations.verify import verify_prefix
+from opp_pack.engine.transaction.prefix import Access, open_prefix
 from tests.support import snapshot
 
 
@@ -69,9 +69,10 @@ class Machine:
             verdict = verify_prefix(str(self.path), None, self.feedback)
         return {(d.path, d.problem) for d in verdict.differences if d.fault}
 
-    def transaction_number(self):
-        state = self.path / ".opp-pack/state.json"
-        return json.loads(state.read_text())["transaction"] if state.exists() else 0
+    def state(self):
+        """As stored, after any interrupted change has been undone."""
+        with acting_as(self.uid), open_prefix(str(self.path), Access.READ, self.feedback) as prefix:
+            return prefix.state
 
     def tree(self):
         return snapshot(self.path)

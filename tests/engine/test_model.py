@@ -91,10 +91,9 @@ class Run:
             return
         if self.chance.random() < 0.15:
             self.log.append(("killed", step := self.chance.randrange(70)))
-            number = self.machine.transaction_number()
+            number = self.machine.state().transaction
             with_fault(run, step, FAULTS["SIGKILL"])
-            self.machine.status()
-            self.model = after if self.machine.transaction_number() > number else self.model
+            self.model = after if self.machine.state().transaction > number else self.model
             return
         try:
             run()
@@ -110,10 +109,10 @@ class Run:
             if os.path.lexists(file):
                 on_disk[path] = Link(str(file.readlink())) if file.is_symlink() else file.read_text()
         assert on_disk == self.model.tree()
-        ours = {name: each for name, each in machine.status().items() if name != "runtime"}
-        assert {name: int(each.version) for name, each in ours.items()} == self.model.installed
-        assert {name for name, each in ours.items() if each.can_roll_back} == set(self.model.kept)
-        assert not ours or machine.faults() == set()
+        state = machine.state()
+        assert {name: int(each.identity.version) for name, each in state.packages.items()} == self.model.installed
+        assert set(state.kept) == set(self.model.kept)
+        assert not state.packages or machine.faults() == set()
         assert self.written <= self.contents("**/*")
 
     def contents(self, pattern):

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from contextlib import suppress
 
 from ..model.entries import Identity, machine_arch
 from ..model.errors import PackError
 from ..state.records import Installed, Registration
 from ..state.table import EXTERNAL
-from ..system.package_managers import package_manager_of
+from ..system.package_managers import package_managers_of
 from ..transaction.plan import Outside
 from ..transaction.prefix import Prefix
 from . import registries
@@ -100,12 +100,20 @@ def installed_for_all(prefix: Prefix) -> bool:
 
 
 def installer_of(prefix: Prefix, name: str) -> str:
-    """Who installed an external package: CANN, dpkg, rpm, or opp-pack before the state was lost."""
-    if name not in (package.identity.share_name for package in prefix.state.natives.values()) and own_uninstaller(
-        prefix, name
-    ):
-        return OPP_PACK
-    return package_manager_of(f"{prefix.path}/{info_path(name, FILELIST)}") or CANN
+    return installers_of(prefix, [name])[name]
+
+
+def installers_of(prefix: Prefix, names: Sequence[str]) -> dict[str, str]:
+    """Who installed each external package: CANN, dpkg, rpm, or opp-pack before the state was lost."""
+    lists = {name: f"{prefix.path}/{info_path(name, FILELIST)}" for name in names if not is_unrecorded(prefix, name)}
+    managers = package_managers_of(lists.values())
+    return {name: managers.get(lists[name], CANN) if name in lists else OPP_PACK for name in names}
+
+
+def is_unrecorded(prefix: Prefix, name: str) -> bool:
+    """Whether opp-pack installed this external package, and has lost its record."""
+    recorded = (package.identity.share_name for package in prefix.state.natives.values())
+    return name not in recorded and bool(own_uninstaller(prefix, name))
 
 
 def own_uninstaller(prefix: Prefix, name: str) -> str:

@@ -34,8 +34,8 @@ def list_packages(path: str, feedback: Feedback) -> tuple[PackageStatus, ...]:
                     backup_size(prefix, key),
                 )
             )
-        for name in stock.external_names(prefix):
-            identity, installer = stock.identity(prefix, name), stock.installer_of(prefix, name)
+        for name, installer in stock.installers_of(prefix, stock.external_names(prefix)).items():
+            identity = stock.identity(prefix, name)
             state = stock.UNRECORDED if installer == stock.OPP_PACK else stock.INTACT
             found.append(PackageStatus(name, identity.version, identity.arch, installer, state))
         return (*found, *_other_vendors(prefix))

@@ -32,11 +32,7 @@ def verify_prefix(path: str, wanted: str | Identity | None, feedback: Feedback) 
             raise PackError(f"{packages[keys[0]].identity} is installed in {prefix.path}, not {wanted}")
         if not prefix.tree.lstat(""):
             raise PackError(f"{prefix.path} does not exist")
-        unrecorded = [
-            name
-            for name in stock.external_names(prefix)
-            if not wanted and stock.installer_of(prefix, name) == stock.OPP_PACK
-        ]
+        unrecorded = [name for name in stock.external_names(prefix) if not wanted and stock.is_unrecorded(prefix, name)]
         found = [Difference(name, STATE_DIR, f"{stock.UNRECORDED}. {stock.LOST_ADVICE}", True) for name in unrecorded]
         if not prefix.state.transaction and not found:
             raise PackError(

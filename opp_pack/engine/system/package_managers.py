@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from .trust import untrusted
@@ -13,14 +13,14 @@ from .trust import untrusted
 _RPM_DATABASES = ("/var/lib/rpm", "/usr/lib/sysimage/rpm", "/root/.rpmdb")
 
 
-def package_manager_of(path: str) -> str:
-    """ "dpkg", "rpm" or "". Any directory above the file may be the root of an image that has a database."""
-    for root in _roots(os.path.realpath(path)):
-        if _dpkg_lists(root, path):
-            return "dpkg"
-        if any(_rpm_lists(root, database, path) for database in _RPM_DATABASES):
-            return "rpm"
-    return ""
+def package_managers_of(paths: Collection[str]) -> dict[str, str]:
+    """For the files that one of them lists, "dpkg" or "rpm". Any directory above may be the root of an image."""
+    found: dict[str, str] = {}
+    for root in {root for path in paths for root in _roots(os.path.realpath(path))}:
+        found.update(dict.fromkeys(_listed_by_dpkg(root, paths), "dpkg"))
+        for database in _RPM_DATABASES:
+            found.update({path: "rpm" for path in paths if path not in found and _rpm_lists(root, database, path)})
+    return found
 
 
 def _roots(path: str) -> Iterator[str]:
@@ -29,15 +29,15 @@ def _roots(path: str) -> Iterator[str]:
         yield path
 
 
-def _dpkg_lists(root: str, path: str) -> bool:
-    end = os.fsencode("/" + "/".join(path.split("/")[-3:]))
+def _listed_by_dpkg(root: str, paths: Collection[str]) -> list[str]:
+    ends, listed = tuple({os.fsencode("/" + os.path.basename(path)) for path in paths}), set()
     for name in glob.iglob(f"{glob.escape(root)}/var/lib/dpkg/info/*.list"):
         with suppress(OSError), open(os.open(name, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             content = file.read(os.fstat(file.fileno()).st_size) or b""
-            listed = [line for line in content.splitlines() if line.endswith(end)] if end in content else []
-            if any(os.path.realpath(root + os.fsdecode(line)) == os.path.realpath(path) for line in listed):
-                return True
-    return False
+            if any(end in content for end in ends):
+                lines = (os.fsdecode(line) for line in content.splitlines() if line.endswith(ends))
+                listed.update(os.path.realpath(root + line) for line in lines)
+    return [path for path in paths if os.path.realpath(path) in listed]
 
 
 def _rpm_lists(root: str, database: str, path: str) -> bool:
