@@ -51,8 +51,8 @@ def main() -> int:
             if upgrade.wait() != -signal.SIGKILL:
                 continue
             journal = (prefix / ".opp-pack/journal.json").exists()
-            validate_paths = start("status").wait() == 0 and start("verify").wait() == 0
-            tree = next((name for name in trees if validate_paths and trees[name] == snapshot(prefix)), "BROKEN")
+            is_intact = start("status").wait() == 0 and start("verify").wait() == 0
+            tree = next((name for name in trees if is_intact and trees[name] == snapshot(prefix)), "BROKEN")
             found[f"{tree}{', killed with a journal' if journal else ''}"] += 1
     for outcome, number in sorted(found.items()):
         print(number, outcome)

@@ -30,7 +30,8 @@ def _roots(path: str) -> Iterator[str]:
 
 
 def _listed_by_dpkg(root: str, paths: Collection[str]) -> list[str]:
-    ends, listed = tuple({os.fsencode("/" + os.path.basename(path)) for path in paths}), set()
+    ends = tuple({os.fsencode("/" + os.path.basename(path)) for path in paths})
+    listed: set[str] = set()
     for name in glob.iglob(f"{glob.escape(root)}/var/lib/dpkg/info/*.list"):
         with suppress(OSError), open(os.open(name, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             content = file.read(os.fstat(file.fileno()).st_size) or b""
