@@ -10,6 +10,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from ..model.errors import printable
@@ -18,11 +19,14 @@ CUSTOM_PATH = "ASCEND_CUSTOM_OPP_PATH"
 CONFIG = "config.ini"
 BUILT_IN = "built-in"
 TBE = "op_impl/ai_core/tbe"
+# Where operators of the AI CPU are declared, which run on every chip: in a vendor, and in two releases of CANN.
+CPU_CONFIGS = ("op_impl/cpu/config", "op_impl/aicpu/config", "op_impl/aicpu/aicpu_kernel/config")
 
 # CANN's own operator packages, first the one that counts most. Any other comes after these, and legacy last.
 _PACKAGES = ("math", "nn", "cv", "transformer", "oam")
 _PACKAGE = re.compile(r"(?:ops-info-|libopapi_|(?:^|/)ops_)([a-z]+)(?:[./]|$)")
 _IN_A_VENDOR = re.compile(r"((?:.*/)?vendors)/([^/]+)/", re.DOTALL)
+_OPS_INFO = re.compile(rf"(?:{TBE}/config/([^/]+)/|(?:{'|'.join(CPU_CONFIGS)})/(?=.*aicpu))[^/]+\.json")
 _LIST_LINE = re.compile(r"(?!\ufeff?#).*priority")
 _MAX_NAMED = 8
 
@@ -58,6 +62,8 @@ def parse_config(text: str) -> VendorList:
     others = [other.strip("\ufeff\r") for other in lines]
     written = [name for name in line.partition("=")[2].split(",") if name]
     names = list(dict.fromkeys(filter(None, map(str.strip, written))))
+    if "\0" in text and not names:
+        return VendorList([], [], ["it has NUL bytes, as UTF-16 does"])
     if not names:
         return VendorList([], others, ["its list is empty" if line else "it has no load_priority line"])
     faults = ["load_priority is not its first line, which is the only line that graphs read"] if number else []
@@ -146,26 +152,45 @@ def some_names(names: Iterable[str]) -> str:
     return ", ".join(ordered[:_MAX_NAMED]) + rest
 
 
-def hiding_notes(opp: str, vendors: Sequence[str]) -> list[str]:
-    """Lines that say which operators these vendors of `opp`/vendors hide, or are hidden by."""
-    opp, custom_path = os.path.abspath(opp), os.environ.get(CUSTOM_PATH, "")
+def ops_info_chip(path: str) -> str | None:
+    """The chip of an ops-info file, given its path in a provider. Empty for the AI CPU, and None for another file."""
+    match = _OPS_INFO.fullmatch(path)
+    return match[1] or "" if match else None
+
+
+def hiding_notes(opp: str, vendors: Sequence[str], paths: Iterable[str] = ()) -> list[str]:
+    """Lines that say which operators a package hides, or is hidden by, now that it is installed.
+
+    It has these vendors of `opp`/vendors. Its `paths`, relative to the prefix, show what it adds to built-in/.
+    """
+    opp, custom_path, start = os.path.abspath(opp), os.environ.get(CUSTOM_PATH, ""), f"opp/{BUILT_IN}/"
+    shipped = [path[len(start) :] for path in paths if path.startswith(start) and path.endswith(".json")]
     ours = [os.path.realpath(os.path.join(opp, "vendors", name)) for name in vendors]
-    chips = {chip for directory in ours for chip in list_names(f"{directory}/{TBE}/config")}
     order = search_order(opp, os.path.dirname(opp), custom_path)
-    if not {os.path.realpath(each.directory) for each in order}.intersection(ours):
+    if ours and not {os.path.realpath(each.directory) for each in order}.intersection(ours):
         # Installed outside CANN, they are used through set_env.bash, which puts them first.
         cann = os.environ.get("ASCEND_OPP_PATH", ""), os.environ.get("ASCEND_HOME_PATH", "")
         order = search_order(*cann, ":".join([*ours, custom_path]))
+    own_files = [*shipped, *(path for directory in ours for path in _ops_info_files(directory))]
+    chips = {ops_info_chip(path) for path in own_files} if len(order) > 1 else set()
     is_ours = [os.path.realpath(each.directory) in ours for each in order]
-    declared = [{chip: _declared(f"{each.directory}/{TBE}/config/{chip}") for chip in chips} for each in order]
+    declared = []
+    for provider in order:
+        # CANN's files are megabytes each, and matter to a package of CANN's only as far as it ships them.
+        files = shipped if provider.is_built_in and not ours else _ops_info_files(provider.directory)
+        declared.append(_declared(provider.directory, [path for path in files if ops_info_chip(path) in chips]))
     notes = []
     for (first, later), operators in hidden_operators(declared).items():
-        names = some_names(operators)
         if is_ours[first]:
-            notes.append(f"note: {order[first].name} hides operators of {_described(order[later])}: {names}")
+            line = f"note: {order[first].name} hides operators of {_described(order[later])}"
         elif is_ours[later]:
-            notes.append(f"warning: {_described(order[first])} hides operators of {order[later].name}: {names}")
-    return list(map(printable, notes))
+            line = f"warning: {_described(order[first])} hides operators of {order[later].name}"
+        elif order[later].is_built_in and shipped:
+            line = f"note: {_described(order[first])} hides operators of {_described(order[later])}"
+        else:
+            continue
+        notes.append(printable(f"{line}: {some_names(operators)}"))
+    return notes
 
 
 def hidden_operators(declared: Sequence[Mapping[str, Iterable[str]]]) -> dict[tuple[int, int], set[str]]:
@@ -188,14 +213,19 @@ def _described(provider: Provider) -> str:
     return "CANN (built-in)" if provider.is_built_in else f"the vendor {provider.name}"
 
 
-def _declared(directory: str) -> set[str]:
-    """The operators in a directory of ops-info files. A damaged file declares none."""
-    operators: set[str] = set()
-    for name in list_names(directory):
-        try:
-            document = json.loads(read_text(f"{directory}/{name}").lstrip("\ufeff")) if name.endswith(".json") else None
-        except (ValueError, RecursionError):
-            continue
-        if isinstance(document, dict):
-            operators.update(document)
+def _ops_info_files(provider: str) -> list[str]:
+    """With any other files that lie beside them."""
+    directories = [*(f"{TBE}/config/{chip}" for chip in list_names(f"{provider}/{TBE}/config")), *CPU_CONFIGS]
+    return [f"{directory}/{name}" for directory in directories for name in list_names(f"{provider}/{directory}")]
+
+
+def _declared(provider: str, paths: Iterable[str]) -> dict[str, set[str]]:
+    """The operators in these files of a provider, by chip. A damaged file declares none."""
+    operators: dict[str, set[str]] = {}
+    for path in paths:
+        chip = ops_info_chip(path)
+        if chip is not None:
+            with suppress(ValueError, RecursionError):
+                document = json.loads(read_text(f"{provider}/{path}").lstrip("\ufeff"))
+                operators.setdefault(chip, set()).update(document if isinstance(document, dict) else ())
     return operators

@@ -316,4 +316,5 @@ def _hidden_operators(prefix: Prefix, arrivals: Sequence[_Arrival], steps: Seque
     changed = [each for each, step in zip(arrivals, steps) if step.action != NOTHING]
     vendors = [name for each in changed for name in bookkeeping.vendors_of(each.release.declarations)]
     is_cann = bool(changed) and changed[0].package.options.layout == Layout.CANN
-    return search.hiding_notes(f"{prefix.path}/opp" if is_cann else prefix.path, vendors) if vendors else []
+    paths = (entry.path for each in changed for entry in each.release.declarations)
+    return search.hiding_notes(f"{prefix.path}/opp" if is_cann else prefix.path, vendors, paths)

@@ -30,6 +30,7 @@ def declare(provider, *operators, chip="ascend910b"):
         ("#load_priority=old\nload_priority=b\n", ["b"], "first line"),
         ("load_priority=b, a\n", ["b", "a"], "spaces"),
         ("load_priority=\n", [], "empty"),
+        ("load_priority=b\n".encode("utf-16-le").decode(), [], "UTF-16"),
         ("", [], "no load_priority"),
     ],
 )
