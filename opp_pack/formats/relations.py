@@ -6,10 +6,12 @@ from typing import NamedTuple
 from opp_pack.engine.cann.stock import canonical_name
 from opp_pack.engine.cann.version_info import Bound, parse_requirements
 from opp_pack.engine.model.errors import PackError
-from opp_pack.engine.model.versions import parse_version
+from opp_pack.engine.model.versions import POST, PRERELEASES, Label, Version, parse_version
 
 _RENAMED = {"runtime": "npu-runtime"}
-_KNOWN_PRERELEASES = ("alpha", "beta", "rc")  # whose order is that of the alphabet
+# What stands before a label. The known prereleases are in the order of the alphabet, and all others come first.
+_SEPARATORS = frozendict({**dict.fromkeys(PRERELEASES, "~"), POST: "+"})
+_LAST_NUMBER = 999  # of a label
 _BEFORE_ANY_PRERELEASE = "~~"
 
 
@@ -36,12 +38,10 @@ def package_version(text: str) -> str:
             f'"{text}" cannot be the version of a deb or rpm',
             "It must start with a digit, and hold only letters, digits and . _ - + ~",
         )
-    version = parse_version(text)
-    spelled = _dotted(version.release)
-    if words := re.findall(r"[a-z]+|[0-9]+", version.prerelease.lower()):
-        spelled += ("~" if words[0] in _KNOWN_PRERELEASES else "~~") + ".".join(words)
-    build = re.findall(r"[A-Za-z0-9]+", text.partition("+")[2])
-    return f"{spelled}+{'.'.join(build)}" if build else spelled
+    spelled, build = _spelled(parse_version(text)), ".".join(re.findall(r"[A-Za-z0-9]+", text.partition("+")[2]))
+    if re.match(r"[0-9p-z]", build):  # it must not sort after +post
+        build = f"build.{build}"
+    return f"{spelled}+{build}" if build else spelled
 
 
 def dependencies(version_info: str) -> list[Dependency]:
@@ -57,24 +57,35 @@ def dependencies(version_info: str) -> list[Dependency]:
 def _plain_bounds(bound: Bound) -> list[Bound]:
     """CANN compares only as many parts as a bound has: to it, 10.0 is all from 10.0.0-rc1 to 10.0.99."""
     spelled, version = package_version(bound.version), parse_version(bound.version)
-    if version.prerelease:
-        return [Bound(bound.sign, spelled)]
-    *leading, last = version.release
-    start, end = _start_of(version.release), _start_of((*leading, last + 1))
+    start, end = _start_of(version), _start_of(_next(version))
+    is_series = len(version.release) <= 2 and not version.labels  # then its RCs count as more than it
     return {
         ">=": [Bound(">=", start)],
-        ">": [Bound(">=", end)],
+        ">": [Bound(">=", start) if is_series else Bound(">", spelled)],
         "<": [Bound("<", start)],
         "<=": [Bound("<", end)],
         "=": [Bound(">=", start), Bound("<", end)],
     }[bound.sign]
 
 
-def _start_of(release: tuple[int, ...]) -> str:
-    while len(release) > 2 and not release[-1]:  # or 8.2.RC1 would come before the start of 8.2.0
-        release = release[:-1]
-    return _dotted(release) + _BEFORE_ANY_PRERELEASE
+def _next(version: Version) -> Version:
+    """The version whose last part is higher by one."""
+    *leading, last = (version.labels[-1].numbers or (_LAST_NUMBER,)) if version.labels else version.release
+    if not version.labels:
+        return version._replace(release=(*leading, last + 1))
+    return version._replace(labels=(*version.labels[:-1], version.labels[-1]._replace(numbers=(*leading, last + 1))))
 
 
-def _dotted(release: tuple[int, ...]) -> str:
-    return ".".join(map(str, release))
+def _start_of(version: Version) -> str:
+    if not version.labels and len(version.release) > 2 and not any(version.release[2:]):
+        # 8.2.0 starts after the last 8.2.RCn, and may be written 8.2.
+        return _spelled(Version(version.release[:2], (Label("rc", (_LAST_NUMBER,)),)))
+    return _spelled(version) + _BEFORE_ANY_PRERELEASE
+
+
+def _spelled(version: Version) -> str:
+    labels = (
+        _SEPARATORS.get(word, _BEFORE_ANY_PRERELEASE) + ".".join((word, *map(str, numbers)))
+        for word, numbers in version.labels
+    )
+    return ".".join(map(str, version.release)) + "".join(labels)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from opp_pack.conventions.additions import apply_conventions
 from opp_pack.engine.archive.contents import copy_and_hash, generated, read
 from opp_pack.engine.archive.release import Release
-from opp_pack.engine.cann.layout import FILELIST_NAME, INFO, RECORD, VERSION_INFO, read_settings
+from opp_pack.engine.cann.layout import FILELIST_NAME, INFO, RECORD, VERSION_INFO, info_path, read_settings
 from opp_pack.engine.model.entries import FILE, Entry, Identity, Rank
 from opp_pack.engine.model.errors import PackError, raise_all
 from opp_pack.engine.model.selection import resolve_collisions
@@ -18,7 +18,7 @@ from .extras import Extras, extra_entries
 from .filelist import FileList
 from .rules import Manifest
 from .staging import Stage, require_within_limit
-from .variables import NO_VERSION
+from .variables import NO_VERSION, with_version
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,8 @@ class Plan:
 
     def _version_info(self) -> bytes:
         """The staged version.info, with the version that the package really has."""
-        found, version = self.manifest.version_info, self.identity.version
-        lines = [line for line in found.text.splitlines() if "Version" not in read_settings(line)]
-        if "version_dir" not in read_settings(found.text):
-            lines.insert(0, "version_dir=cann")
-        return os.fsencode("".join(f"{line}\n" for line in [f"Version={version}", *lines]))
+        text = with_version(self.manifest.version_info.text, self.identity.version)
+        return os.fsencode(text if "version_dir" in read_settings(text) else text.rstrip("\n") + "\nversion_dir=cann\n")
 
 
 def make_plan(manifest: Manifest, extras: Extras | None = None, errors: list[PackError] | None = None) -> Plan:
@@ -74,6 +71,7 @@ def make_plan(manifest: Manifest, extras: Extras | None = None, errors: list[Pac
     if extras:
         declarations += extra_entries(extras, declarations, stage.root, manifest.variables)
     require_within_limit(len(declarations), manifest.path)
+    declarations = _with_one_version(manifest, declarations)
     tables = {copy.entry.path for copy in expansion.copies if copy.rule.name == FILELIST_NAME}
     if tables:
         table = FileList(manifest, expansion.directories, expansion.copies).table()
@@ -104,6 +102,22 @@ def make_plan(manifest: Manifest, extras: Extras | None = None, errors: list[Pac
         expansion.copies,
         expansion.absent,
     )
+
+
+def _with_one_version(manifest: Manifest, declarations: list[Entry]) -> list[Entry]:
+    """A version.info that the package ships about itself states the version that the package has."""
+    found, own = manifest.version_info, info_path(manifest.share_name, VERSION_INFO)
+    staged = os.path.normpath(found.where) if "Version" in read_settings(found.text) else None
+
+    def corrected(entry: Entry) -> Entry:
+        is_staged_one = isinstance(entry.source, str) and os.path.normpath(entry.source) == staged
+        if entry.kind != FILE or not found.version or not (entry.path == own or is_staged_one):
+            return entry
+        content = read(entry)
+        wanted = os.fsencode(with_version(os.fsdecode(content), found.version))
+        return entry if wanted == content else with_content(entry, wanted)
+
+    return [corrected(entry) if entry.path.endswith(VERSION_INFO) else entry for entry in declarations]
 
 
 def _two_sources(one: Entry, other: Entry) -> bool:

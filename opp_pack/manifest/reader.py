@@ -33,7 +33,7 @@ def read_manifest(path: str, target: Target, errors: list[PackError] | None = No
     for tag in ("share_info_name", "product_name", "chip_name"):
         if settings.get(tag):
             check_name(f"a {tag}", settings[tag], info.get(tag, root).where)
-    version_info = find_version(target, settings.get("install_script", ""))
+    version_info = find_version(target, settings.get("install_script", ""), settings.get("share_info_name") or name)
     switches = frozenset(tag for tag in SWITCHES if tag in info and info[tag].text.lower() in SWITCHED_ON)
     reader = _Reader(Variables(target, version_info), "copy_all" in switches)
     blocks = [reader.block(root, {}), *reader.included(root)]

@@ -5,9 +5,9 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-from opp_pack.engine.cann.layout import VERSION_INFO, read_settings
-from opp_pack.engine.model.entries import check_name
+from opp_pack.engine.cann.layout import INFO, VERSION_INFO, read_settings
 from opp_pack.engine.model.errors import PackError, did_you_mean
+from opp_pack.engine.model.versions import check_version
 
 NO_VERSION = "0.0.0"
 
@@ -71,10 +71,11 @@ class Variables:
         return _REFERENCE.sub(value, text) if "$(" in text else text
 
 
-def find_version(target: Target, install_script: str) -> VersionInfo:
+def find_version(target: Target, install_script: str, share_name: str = "") -> VersionInfo:
     """The version that was given, or else the one in the staged version.info."""
     text, path = "", ""
-    for directory in (posixpath.dirname(posixpath.dirname(install_script)), "") if target.stage else ():
+    above_script = posixpath.dirname(posixpath.dirname(install_script))
+    for directory in (above_script, f"{INFO}/{share_name}", "") if target.stage else ():
         path = os.path.join(target.stage or "", directory.lstrip("/"), VERSION_INFO)
         if os.path.isfile(path):
             with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
@@ -85,5 +86,14 @@ def find_version(target: Target, install_script: str) -> VersionInfo:
     settings = read_settings(text)
     version = target.version or settings.get("Version") or None
     if version:
-        check_name("a version", version, "" if target.version else path)
+        check_version(version, "" if target.version else path)
     return VersionInfo(version, target.version or settings.get("version_dir"), text, path)
+
+
+def with_version(text: str, version: str) -> str:
+    """A version.info that states this version, and as plainly as CANN's scripts need it."""
+    lines = text.lstrip("\ufeff").splitlines()
+    place = next((number for number, line in enumerate(lines) if "Version" in read_settings(line)), 0)
+    lines = [line for line in lines if "Version" not in read_settings(line)]
+    lines.insert(place, f"Version={version}")
+    return text if lines == text.split("\n") else "".join(f"{line}\n" for line in lines)

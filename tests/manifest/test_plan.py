@@ -225,7 +225,7 @@ def test_the_version_header(tmp_path, version, text, prerelease, rest):
         *("#define OPS_TAG 7", "", "#endif /* OPS_VERSION_H */", ""),
     ]
     with pytest.raises(PackError, match="which is no version"):
-        plan_of(tmp_path, config(body), version='1.0.0-"; int x')
+        plan_of(tmp_path, config(body), version="1")
 
 
 def test_wheels_and_empty_files_become_entries(tmp_path):

@@ -14,15 +14,25 @@ from tests.support import tool
 
 ASCENDING = [
     "8.1.9",
+    "8.2.T5",
+    "8.2.RC1.alpha002",
+    "8.2.RC1.beta1",
     "8.2.RC1",
+    "8.2.RC1.2",
+    "8.2.RC2",
+    "8.2.0.alpha001",
     "8.2.0",
     "8.2.1-dev3",
     "8.2.1-alpha.1",
     "8.2.1-Beta2",
     "8.2.1-beta.10",
     "8.2.1-rc.2",
+    "8.2.1rc3.dev1",
     "8.2.1-rc3",
-    "8.2.1",
+    "8.2.1+torch2",
+    "8.2.1.post1.dev2",
+    "8.2.1.post1",
+    "8.2.1.1",
     "8.2.2+g1-a",
     "v8.3.0-rc1",
     "8.10.0",
@@ -52,7 +62,9 @@ def test_versions_keep_their_order(compare):
 
 
 @pytest.mark.parametrize("compare", [by_dpkg, by_rpm])
-@pytest.mark.parametrize("text", [">=8.2.0, <8.3", ">8.2", "<=8.2", "8.2.1, 9", ">8.2.1-beta.2, <=8.2.1-rc2"])
+@pytest.mark.parametrize(
+    "text", [">=8.2.0, <8.3", ">8.2", "<=8.2", "8.2.1, 9", ">8.2.1-beta.2, <=8.2.1-rc2", "8.2.RC1", ">8.2.RC1"]
+)
 def test_requirements_admit_the_same_versions(compare, text):
     line = f'required_package_runtime_version="{text}"'
     (requirement,), (dependency,) = parse_requirements(line), dependencies(line)

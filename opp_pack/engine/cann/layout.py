@@ -21,6 +21,8 @@ VERSION_INFO = "version.info"
 INSTALL_INFO = "ascend_install.info"
 SCENE_INFO = "scene.info"
 
+_COMMENT = re.compile(r"#.*")
+
 
 def info_path(share_name: str, name: str) -> str:
     return f"{INFO}/{share_name}/{name}"
@@ -47,8 +49,9 @@ def vendor_prefix(prefix: str) -> str:
 
 
 def read_settings(text: str) -> dict[str, str]:
-    """The `key=value` lines of version.info and its like."""
-    pairs = (line.partition("=") for line in text.lstrip("\ufeff").splitlines())
+    """The `key=value` lines of version.info and its like, without comments."""
+    lines = (_COMMENT.sub("", line) for line in text.lstrip("\ufeff").splitlines())
+    pairs = (line.partition("=") for line in lines)
     return {key.strip(): value.strip().strip("\"'") for key, equals, value in pairs if equals}
 
 

@@ -7,11 +7,11 @@ import re
 from typing import NamedTuple
 
 from ..model.errors import PackError
-from ..model.versions import Version, parse_version
+from ..model.versions import parse_version
 from .layout import read_settings
 
 _KEY = re.compile(r"required_package_(.+)_version")
-_TERM = re.compile(r"(>=|<=|==|>|<|=|)\s*(\w[\w.+-]*)")
+_TERM = re.compile(r"(>=|<=|==|>|<|=|)\s*([vV]?[0-9][\w.!+-]*)")
 _TESTS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "=": operator.eq}
 
 
@@ -21,9 +21,12 @@ class Bound(NamedTuple):
 
     def admits(self, version: str) -> bool:
         wanted, found = parse_version(self.version), parse_version(version)
-        if not wanted.prerelease:  # only as many parts are compared as the requirement gives
-            found = Version(found.release[: len(wanted.release)], "")
-        return bool(_TESTS[self.sign](found.order(), wanted.order()))
+        cut = found.cut_to(wanted).order()
+        if self.sign == ">" and cut == wanted.order():  # to CANN, 8.5.0 is more than 8.5
+            return len(found.release) + found.is_milestone > len(wanted.release) + wanted.is_milestone or (
+                found.order() > cut
+            )
+        return bool(_TESTS[self.sign](cut, wanted.order()))
 
 
 class Requirement(NamedTuple):
@@ -47,9 +50,10 @@ def _ranges(text: str, key: str, where: str) -> list[list[Bound]]:
         if not match:
             raise PackError(f'cannot read "{term}" in {key}', 'An example: ">=8.5, <9.2, 10.0"', where=where)
         bound = Bound(match[1].replace("==", "=") or "=", match[2])
-        # A range has one lower and one upper bound at the most, and a bare version stands alone.
-        signs = {other.sign[0] for other in ranges[-1]} if ranges else {"="}
-        if bound.sign == "=" or signs & {"=", bound.sign[0]}:
-            ranges.append([])
-        ranges[-1].append(bound)
+        # An upper bound closes the lower bounds before it. Any other term stands alone.
+        closed = [bounds for bounds in ranges if bounds[-1].sign[0] == ">" and bound.sign[0] == "<"]
+        for bounds in closed:
+            bounds.append(bound)
+        if not closed:
+            ranges.append([bound])
     return ranges

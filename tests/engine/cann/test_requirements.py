@@ -2,7 +2,6 @@ import pytest
 
 from opp_pack.engine.cann.version_info import parse_requirements
 from opp_pack.engine.model.errors import PackError
-from opp_pack.engine.model.versions import parse_version
 
 
 @pytest.mark.parametrize(
@@ -10,30 +9,20 @@ from opp_pack.engine.model.versions import parse_version
     [
         (">=8.5, <9.2, 10.0", ["8.5", "8.10.1", "9.1.9", "10.0.3"], ["8.4.9", "9.2.0-rc.1", "9.5", "10.1"]),
         ("<=9.1", ["9.1.7", "8"], ["9.2"]),
-        (">9.1", ["9.2"], ["9.1.7"]),
+        (">9.1", ["9.2", "9.1.0", "9.1.RC1"], ["9.1", "9.0.9"]),
+        (">9.1.0", ["9.1.1", "9.1.0.post1"], ["9.1.0", "9.1.0.alpha001"]),
+        ("8.3.RC1", ["8.3.RC1", "8.3.RC1.alpha002", "8.3.rc1.2"], ["8.3.RC2", "8.3.RC10", "8.3.0", "8.3.0rc1"]),
+        (">=8.5.0", ["8.5.0.alpha001", "8.5"], ["8.5.RC1"]),
+        ("<8, >=9", ["7.1", "9.1"], ["8.5"]),
+        (">=8.5, 10.0, <9.2", ["8.6", "10.0.1"], ["8.4", "9.3"]),
         ("8.0, 9.0", ["8.0.1", "9.0"], ["8.5"]),
         (">=1, <2, >=3, <4", ["1.5", "3.5"], ["2.5", "4"]),
-        (">= 8.2.RC1", ["8.2.RC2", "8.2.0"], ["8.2.beta1", "8.1"]),
+        (">= 8.2.RC1", ["8.2.RC1.alpha002", "8.2.RC2", "8.2.0"], ["8.2.T5", "8.1"]),
     ],
 )
 def test_ranges(text, met, unmet):
     (requirement,) = parse_requirements(f'Version=1\r\nrequired_package_runtime_version="{text}"\r\n')
     assert [version for version in met + unmet if requirement.admits(version)] == met
-
-
-def test_versions_are_ordered_with_prereleases_first():
-    ordered = [
-        "8.10",
-        "9.1.0-dev",
-        "9.1.0.alpha002",
-        "9.1.0-beta.2",
-        "9.1.0-beta.10",
-        "9.1.RC1",
-        "9.1",
-        "9.1.1",
-    ]
-    assert sorted(ordered[1::2] + ordered[::2], key=lambda text: parse_version(text).order()) == ordered
-    assert parse_version("9.1.0-rc1+build").order() == parse_version("9.1-rc.1").order()
 
 
 def test_a_requirement_that_cannot_be_read_is_an_error():

@@ -198,6 +198,6 @@ def test_without_libzstd_only_a_gzip_build_installs(cli, tmp_path):
 
 
 def test_the_header_passes_shellcheck(packages, tmp_path):
-    content = packages.build({"opp/a": "a"}, "1 $(x)", "it's", suffix="run").read_bytes()
+    content = packages.build({"opp/a": "a"}, "1", "it's $(x)", suffix="run").read_bytes()
     (tmp_path / "header.sh").write_bytes(content.partition(b"\x28\xb5\x2f\xfd")[0])
     subprocess.run([tool("shellcheck"), tmp_path / "header.sh"], check=True)
