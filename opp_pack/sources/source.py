@@ -13,6 +13,7 @@ from opp_pack.engine.model.errors import PackError, UsageError
 from opp_pack.engine.model.feedback import Feedback
 from opp_pack.engine.model.members import Archive, Member
 from opp_pack.engine.model.selection import resolve_collisions
+from opp_pack.engine.model.versions import check_version
 lazy from opp_pack.manifest.plan import Plan
 lazy from opp_pack.signatures import trusted_copy
 
@@ -116,6 +117,8 @@ class Request:
         for field, option in _MANIFEST_OPTIONS.items():
             if getattr(self.options, field) is not None and field not in allowed:
                 raise UsageError(f"{option} is for a manifest, not {what}", where=self.path)
+        if self.options.version:
+            check_version(self.options.version)
 
     def require_arch(self, source: Source) -> None:
         found = {release.identity.arch for release in source.releases}
