@@ -11,6 +11,7 @@ from opp_pack.runtime.access import User
 from opp_pack.runtime.host import Host, scan
 from opp_pack.runtime.inventory import Inventory, take_inventory
 from opp_pack.runtime.loader import Loader
+from opp_pack.runtime.trees import API_LIBRARY, ProviderTree
 
 from .findings import Finding
 from .host import commands
@@ -39,7 +40,7 @@ def examine(host: Host, user: User, chip: str, checksums: bool, feedback: Feedba
             inventories[provider] = take_inventory(tree, feedback)
             inventory = inventories[provider].for_chip(chip)
             findings += _examine_provider(host, provider, inventory, loader, chip)
-            content = _check_content(inventory, host.arch, chip, checksums, feedback)
+            content = _check_content(inventory, _tiling_arch(host, tree, loader), chip, checksums, feedback)
             findings += (replace(finding, fix=commands.reinstall(host, provider)) for finding in content)
         yield from (replace(finding, path=os.path.join(provider.directory, finding.path)) for finding in findings)
     yield from check_duplicates(host, inventories, chip)
@@ -52,6 +53,13 @@ def _out_of_reach(host: Host) -> list[Provider]:
     wanted = [*filter(None, host.custom_path.split(":")), os.path.join(host.opp, "built-in")]
     paths = (os.path.abspath(path) for path in dict.fromkeys(wanted) if not os.path.exists(path))
     return [Provider(os.path.basename(path), path, "") for path in paths if User().barrier(path)]
+
+
+def _tiling_arch(host: Host, tree: ProviderTree, loader: Loader) -> str:
+    """A vendor that is wholly for another architecture has a finding for that, and lacks no tiling library."""
+    library = tree.files.get(API_LIBRARY)
+    built_for = loader.binary(str(library.source)).built_for if library else None
+    return built_for if built_for and tree.tiling_libraries(built_for) else host.arch
 
 
 def _examine_provider(

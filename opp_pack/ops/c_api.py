@@ -8,9 +8,8 @@ from functools import cached_property
 from .differences import C_CALLERS, Difference
 from .files import owner_of
 from .model import ANY_CHIP, OP_DEF, Catalog, Function, OnChip, Operator, Parameter
+from .readers.functions import FIRST_STEP
 
-# A call has two steps: aclnnXGetWorkspaceSize takes the operator's parameters, and aclnnX runs it.
-_FIRST_STEP = "GetWorkspaceSize"
 _SAME_TYPES = {"int": "int32_t", "aclrtStream": "void*"}
 
 
@@ -49,12 +48,12 @@ class Api:
 
     def operator_of(self, function: str) -> str | None:
         """The operator that a function is named after. Optional `valueDepend` adds aclnnXTensorGetWorkspaceSize."""
-        name = function.removeprefix("aclnn").removesuffix(_FIRST_STEP).lower()
+        name = function.removeprefix("aclnn").removesuffix(FIRST_STEP).lower()
         return self._operators.get(name) or self._operators.get(name.removesuffix("tensor"))
 
     def first_step(self, operator: str) -> str:
         """The name of the function that takes an operator's parameters. Its letter case may differ."""
-        usual = f"aclnn{operator}{_FIRST_STEP}"
+        usual = f"aclnn{operator}{FIRST_STEP}"
         return self._spellings.get(usual.lower(), usual)
 
     def is_generated(self, operator: Operator) -> bool:
@@ -75,12 +74,12 @@ def function_differences(old: Api, new: Api) -> Iterator[tuple[str, str, Differe
     found: dict[tuple[str, str, str], list[tuple[str, Difference]]] = defaultdict(list)
     for name, chip in old.public():
         if difference := _difference(name, chip, old, new):
-            found[name.removesuffix(_FIRST_STEP), chip, difference.key].append((name, difference))
+            found[name.removesuffix(FIRST_STEP), chip, difference.key].append((name, difference))
     # Sources do not show the functions that their build will generate.
     if old.catalog.built or not new.catalog.built:
         for name, chip in new.public():
             if not old.declaration(name, ANY_CHIP) and not old.exports(name, ANY_CHIP):
-                found[name.removesuffix(_FIRST_STEP), chip, "added"].append((name, Difference("added", (), "added")))
+                found[name.removesuffix(FIRST_STEP), chip, "added"].append((name, Difference("added", (), "added")))
     for (call, chip, key), steps in found.items():
         first = steps[0][1]
         if len(steps) > 1 and all(difference == first for _, difference in steps):

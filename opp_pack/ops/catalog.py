@@ -20,7 +20,7 @@ from .readers.checkpoints import read_registration
 from .readers.cpp import read_chains, read_tokens, wrapper_warnings
 from .readers.cpp_text import mentions
 from .readers.functions import read_functions
-from .readers.kernel_index import read_kernel_index
+from .readers.kernel_index import kernel_files, read_kernel_index
 from .readers.ops_info import chip_of, read_ops_info
 from .readers.prototypes import read_prototype
 lazy from .paddle.pdmodel import read_model
@@ -161,10 +161,10 @@ def _read_cpp(data: bytes, path: str) -> list[Catalog]:
 
 def _add_kernels(catalog: Catalog, data: bytes, path: str, files: _Files) -> None:
     """A kernel counts only if its file is there too."""
-    root, found, rest = path.rpartition("/config/")
+    _, found, rest = path.rpartition("/config/")
     chip = rest.partition("/")[0] if found and "/" in rest else ANY_CHIP
     for name, entry in read_kernel_index(data, path).items():
-        kernels = tuple(each for each in entry.kernels if files.exists(os.path.normpath(f"{root}/{each.bin_path}")))
+        kernels = tuple(each for each in entry.kernels if files.exists(kernel_files(each, path, files.exists)[0]))
         if kernels:
             catalog.kernels.setdefault((name, chip), []).append(replace(entry, kernels=kernels))
 

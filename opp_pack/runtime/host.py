@@ -1,6 +1,7 @@
 """Finds the CANN of this host, and lists the files of its providers."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -54,6 +55,16 @@ class Host:
 
     def listed_vendors(self) -> list[str]:
         return parse_config(read_text(self.config)).names
+
+    def is_misspelt(self, provider: Provider) -> bool:
+        """Whether config.ini has it only with spaces, which the runtime takes for a part of its name."""
+        as_written = rf"[=,]{re.escape(provider.name)}(,|\r*$)"
+        return provider.found_by == CONFIG and not re.search(as_written, read_text(self.config), re.MULTILINE)
+
+    def prefix_meant(self) -> str | None:
+        """People also name opp itself, or the install path above the version directory."""
+        near = [os.path.dirname(self.home), *(f"{self.home}/{name}" for name in (*_VERSION_DIRECTORIES, "latest"))]
+        return next((path for path in near if os.path.isdir(f"{path}/opp")), None)
 
     def unlisted_vendors(self) -> list[Provider]:
         """Those in opp/vendors that the runtime does not search."""

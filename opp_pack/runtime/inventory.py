@@ -1,21 +1,20 @@
 """Reads what a provider offers: its operators, their kernels, and its functions."""
 
 import os
-import posixpath
 import re
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from opp_pack.engine.archive.contents import for_each, open_content
-from opp_pack.engine.cann.search import TBE, package_rank
+from opp_pack.engine.cann.search import TBE, ops_info_chip, package_rank
 from opp_pack.engine.model.entries import Entry
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.feedback import Feedback
 from opp_pack.linking import parse_exports, parse_linking
 from opp_pack.ops.json_file import parse_json
-from opp_pack.ops.readers.functions import read_functions
-from opp_pack.ops.readers.kernel_index import KERNEL_INDEX, read_kernel_index
+from opp_pack.ops.readers.functions import FIRST_STEP, read_functions
+from opp_pack.ops.readers.kernel_index import KERNEL_INDEX, kernel_files, read_kernel_index
 
 from .chips import is_for
 from .trees import API_DIRECTORY, API_LIBRARY, BUILT_IN_HEADERS, BUILT_IN_LIBRARIES, KERNELS, ProviderTree
@@ -24,8 +23,6 @@ OPS_INFO, CPU_OPS_INFO, INDEX, HEADER, LIBRARY = "ops-info", "AI CPU ops-info", 
 
 _ROLES = frozendict(
     {
-        OPS_INFO: re.compile(rf"{TBE}/config/(?P<chip>[^/]+)/[^/]+\.json"),
-        CPU_OPS_INFO: re.compile(r"op_impl/(?:cpu|aicpu(?:/aicpu_kernel)?)/config/[^/]*aicpu[^/]*\.json"),
         INDEX: re.compile(rf"{KERNELS}/config/(?P<chip>[^/]+)/(?:[^/]+/)?{re.escape(KERNEL_INDEX)}"),
         HEADER: re.compile(rf"(?:op_api/include|{BUILT_IN_HEADERS})/.+\.h"),
         LIBRARY: re.compile(rf"(?:{API_DIRECTORY}|{BUILT_IN_LIBRARIES})/[^/]+\.so[.\d]*"),
@@ -74,20 +71,23 @@ class Inventory:
         kernels = (each.kernels for table in self.indexed.values() for each in table.values())
         return {self.tree.root + binary for variants in kernels for binary, _ in variants}
 
+    def operators(self) -> set[str]:
+        """Those of the AI cores, for any chip."""
+        return set().union(*self.declared.values())
+
+    def calls(self) -> set[str]:
+        """The exported functions that take an operator's parameters, by the name of their second step."""
+        return {name.removesuffix(FIRST_STEP) for name in self.exported if name.endswith(FIRST_STEP)}
+
     def chips_of(self, operator: str) -> list[str]:
         tables: list[tuple[str, Container[str]]] = [*self.declared.items(), *self.indexed.items()]
         return sorted({chip for chip, table in tables if operator in table})
 
 
 def take_inventory(tree: ProviderTree, feedback: Feedback, chip: str = "", operator: str = "") -> Inventory:
-    """With a `chip`, the others are left out. With an `operator`, so are the kernels of the others."""
-    roles = {
-        name: (role, match.groupdict().get("chip", ""))
-        for name in sorted(_candidates(tree), key=lambda name: (package_rank(name), name))
-        for role, pattern in _ROLES.items()
-        if (match := pattern.fullmatch(name))
-    }
-    roles = {name: role for name, role in roles.items() if not role[1] or is_for(role[1], chip)}
+    """With a `chip`, the others are left out. With an `operator`, so are the kernels and headers of the others."""
+    ordered = sorted(_candidates(tree), key=lambda name: (package_rank(name), name))
+    roles = {name: found for name in ordered if (found := _role(name)) and (not found[1] or is_for(found[1], chip))}
     names = {tree.files[name].path: name for name in roles}
 
     def read(entry: Entry) -> Any:
@@ -100,7 +100,13 @@ def take_inventory(tree: ProviderTree, feedback: Feedback, chip: str = "", opera
             return Unreadable(*roles[name], error.strerror or str(error))
 
     entries = [tree.files[name] for name in names.values()]
-    contents = {entry.path: content for entry, content in for_each(read, entries, None, feedback, "Reading")}
+    # For one operator, most files are only searched for its name. Workers would take longer to start than that.
+    pairs = (
+        zip(entries, map(read, entries), strict=True)
+        if operator
+        else for_each(read, entries, None, feedback, "Reading")
+    )
+    contents = {entry.path: content for entry, content in pairs}
     inventory, libraries = Inventory(tree), {}
     for name, (role, its_chip) in roles.items():
         content = contents[tree.files[name].path]
@@ -126,6 +132,14 @@ def _candidates(tree: ProviderTree) -> Iterable[str]:
     return (name for name in tree.files if "/config/" in name or not name.startswith(TBE))
 
 
+def _role(name: str) -> tuple[str, str] | None:
+    """With the chip that the file is for, if it is for one."""
+    if (chip := ops_info_chip(name)) is not None:
+        return OPS_INFO if chip else CPU_OPS_INFO, chip
+    matches = ((role, pattern.fullmatch(name)) for role, pattern in _ROLES.items())
+    return next(((role, match.groupdict().get("chip", "")) for role, match in matches if match), None)
+
+
 def _searched_by_dlsym(libraries: dict[str, tuple[list[str], tuple[str, ...]]]) -> list[str]:
     """A vendor's API library, and those beside it that it needs."""
     found = [API_LIBRARY] if API_LIBRARY in libraries else []
@@ -141,14 +155,15 @@ def _read(entry: Entry, name: str, role: str, tree: ProviderTree, operator: str)
             return functions, parse_linking(file, name).needed
         data = file.read()
     if role == HEADER:
-        return [function.name for function in read_functions(data, name)]
+        is_wanted = os.fsencode(f"aclnn{operator}") in data or not operator
+        return [function.name for function in read_functions(data, name)] if is_wanted else []
     if role == INDEX:
         if operator and tree.is_built_in and os.fsencode(f'"{operator}"') not in data:  # these are megabytes each
             return {}
         return {
-            key: Indexed(name, tuple(_kernel_files(tree, name, each.bin_path, each.json_path) for each in it.kernels))
-            for key, it in read_kernel_index(data, name).items()
-            if it.kernels and operator in ("", key)
+            key: Indexed(name, tuple(kernel_files(each, name, tree.files.__contains__) for each in it.kernels))
+            for key, it in read_kernel_index(data, name, operator).items()
+            if it.kernels
         }
     document = parse_json(data, name)
     if not isinstance(document, dict):
@@ -159,12 +174,3 @@ def _read(entry: Entry, name: str, role: str, tree: ProviderTree, operator: str)
 def _op_file(operator: str, fields: Any) -> str:
     source = fields.get("opFile") if isinstance(fields, dict) else None
     return str(source.get("value", operator)) if isinstance(source, dict) else operator
-
-
-def _kernel_files(tree: ProviderTree, index: str, binary: str, description: str) -> tuple[str, ...]:
-    paths = [posixpath.normpath(path) for path in (binary, description or binary.removesuffix(".o") + ".json")]
-    # The runtime puts the name of a built-in package, whose index lies one level down, after the chip.
-    package = index[len(KERNELS) :].split("/")[3:-1]
-    if package and paths[0].split("/")[1:2] != package and f"{KERNELS}/{paths[0]}" not in tree.files:
-        paths = [path.replace("/", f"/{package[0]}/", 1) for path in paths]
-    return tuple(f"{KERNELS}/{path}" for path in paths)

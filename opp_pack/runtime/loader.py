@@ -12,9 +12,9 @@ from opp_pack.linking import newest
 
 from .binaries import Binary, read_binary, run_path
 from .host import Host
-from .library_names import comes_with_the_program, is_system_library
+from .library_names import comes_with_the_program, is_cann_library, is_system_library
 
-MISSING, OFF_PATH, TOO_OLD = "missing", "off the path", "too old"
+MISSING, NOT_IN_CANN, OFF_PATH, TOO_OLD = "missing", "not in CANN", "off the path", "too old"
 
 _DEFAULT_DIRECTORIES = ("/lib64", "/usr/lib64", "/lib", "/usr/lib")
 
@@ -77,6 +77,8 @@ class Loader:
                 found = loaded[name] = found or self._find(name, self._system_directories, arch)
                 if not found and self._find(name, [own_directory], arch):
                     yield Obstacle(OFF_PATH, name, f"needs {name}, whose directory is not in $LD_LIBRARY_PATH")
+                elif not found and is_cann_library(name):
+                    yield Obstacle(NOT_IN_CANN, name, f"needs {name}, which the installed CANN does not have")
                 elif not found:
                     yield Obstacle(MISSING, name, f"needs {name}, which is not found")
                 elif name not in self.cann_libraries and not is_system_library(name):

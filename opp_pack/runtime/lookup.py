@@ -1,15 +1,27 @@
 """Follows one operator or function through the providers of a host."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from opp_pack.engine.cann.search import BUILT_IN, CONFIG, CUSTOM_PATH, TBE, Provider, some_names
+from opp_pack.engine.cann.search import (
+    BUILT_IN,
+    CONFIG,
+    CUSTOM_PATH,
+    TBE,
+    Provider,
+    parse_config,
+    read_text,
+    some_names,
+)
 from opp_pack.engine.model.errors import did_you_mean
 from opp_pack.engine.model.feedback import Feedback
 from opp_pack.engine.model.text import count
+from opp_pack.ops.readers.functions import FIRST_STEP
 from opp_pack.ops.readers.kernel_index import KERNEL_INDEX
 
+from .access import User
 from .host import Host, scan
 from .inventory import CPU_OPS_INFO, HEADER, INDEX, LIBRARY, OPS_INFO, Inventory, take_inventory
 from .loader import Loader
@@ -44,18 +56,22 @@ class WhichResult:
     function: str
     providers: tuple[OperatorProvider, ...]  # in the order of the search
     summary: str
-    hints: tuple[str, ...]  # if there is no provider
+    hints: tuple[str, ...]  # what else bears on the answer, or explains why there is none
 
 
 def look_up(host: Host, name: str, chip: str) -> WhichResult:
     by_function = name.startswith("aclnn")
-    operator = name.removeprefix("aclnn").removesuffix("GetWorkspaceSize") if by_function else name
+    operator = name.removeprefix("aclnn").removesuffix(FIRST_STEP) if by_function else name
     function, loader = f"aclnn{operator}", Loader(host)
     inventories = {provider: _read(host, provider, chip, operator) for provider in host.providers}
     providers, winners = [], dict[str, str]()
     for provider, inventory in inventories.items():
         if _has(inventory, operator, chip):
             chain = tuple(_Chain(provider, inventory, loader, operator).links(by_function))
+            if host.is_misspelt(provider):
+                reason = f"in {CONFIG}, but with spaces that CANN takes for a part of its name"
+                providers.append(OperatorProvider(*provider, False, reason, chain))
+                continue
             offers = _offers(chain, by_function)
             won = [offer for offer in offers if offer not in winners]
             reason = _reason(provider, offers, won, winners, function if by_function else "")
@@ -66,8 +82,8 @@ def look_up(host: Host, name: str, chip: str) -> WhichResult:
         summary = f"{asked} comes from {some_names(winners.values())}."
     else:
         summary = f"No provider has {f'a usable {asked}' if providers else asked}."
-    hints = () if providers else tuple(_hints(host, inventories, name, operator, chip))
-    return WhichResult(operator, function, tuple(providers), summary, hints)
+    hints = _risks(providers) if providers else _near_misses(host, inventories, name, operator, chip)
+    return WhichResult(operator, function, tuple(providers), summary, (*_search_faults(host, inventories), *hints))
 
 
 def _read(host: Host, provider: Provider, chip: str, operator: str) -> Inventory:
@@ -105,21 +121,46 @@ def _reason(provider: Provider, offers: list[str], won: list[str], winners: dict
     return f"{place}, and nothing before it provides this{part}"
 
 
-def _hints(host: Host, inventories: dict[Provider, Inventory], name: str, operator: str, chip: str) -> Iterator[str]:
+def _search_faults(host: Host, inventories: dict[Provider, Inventory]) -> Iterator[str]:
+    """What keeps the runtime, or this process, from seeing all providers."""
+    if closed := User().barrier(host.config):
+        yield f"You cannot read {closed}, so no vendor in {CONFIG} is searched."
+    elif os.path.exists(host.config) and (faults := parse_config(read_text(host.config)).faults):
+        yield f"{host.config} is badly written: {'; '.join(faults)}."
+    elif not os.path.isdir(host.opp) and (meant := host.prefix_meant()):
+        yield f"There is no {host.opp}. Did you mean --prefix {meant}?"
+    for inventory in inventories.values():
+        for file, unreadable in inventory.unreadable.items():
+            yield f"{inventory.tree.files[file].source!s} cannot be read: {unreadable.reason}."
+
+
+def _risks(providers: list[OperatorProvider]) -> Iterator[str]:
+    vendors = defaultdict(list)  # by the chip for which they have kernels
+    for provider in providers:
+        for link in provider.chain:
+            if link.link == "kernel":
+                vendors[link.chip].append(provider.vendor)
+    for names in dict.fromkeys(tuple(names) for names in vendors.values() if names[1:]):
+        yield f"The kernels of {' and '.join(names)} can mix: CANN takes the first for each combination of types."
+    used = [provider for provider in providers if provider.wins] or providers
+    if broken := [provider.vendor for provider in used if any(link.problem for link in provider.chain)]:
+        yield f"The chain is incomplete in {some_names(broken)}. `opp-pack doctor` says how to mend a fault."
+
+
+def _near_misses(
+    host: Host, inventories: dict[Provider, Inventory], name: str, operator: str, chip: str
+) -> Iterator[str]:
     for provider, inventory in inventories.items():
         if chips := _other_chips(inventory, operator, chip):
             yield f"{provider.name} has it only for {some_names(chips)}."
-        for file, unreadable in inventory.unreadable.items():
-            yield f"{inventory.tree.files[file].source!s} cannot be read: {unreadable.reason}."
-    for vendor in host.unlisted_vendors():
+    for vendor in () if User().barrier(host.config) else host.unlisted_vendors():
         if _has(_read(host, vendor, chip, operator), operator, chip):
             yield f"{vendor.directory} has it, but {CONFIG} does not list that vendor."
     known: set[str] = set()
     for inventory in inventories.values():
-        known.update(*inventory.declared.values(), inventory.cpu_operators)
-        known.update(function for function in inventory.exported if not function.endswith("GetWorkspaceSize"))
+        known.update(inventory.operators(), inventory.cpu_operators, inventory.calls())
     yield from did_you_mean(name, known - {name, operator, f"aclnn{operator}"})
-    searched = some_names(provider.name for provider in inventories) or "nothing"
+    searched = ", ".join(provider.name for provider in inventories) or "nothing"
     yield f"Searched: {searched}. `opp-pack doctor` checks the search itself."
 
 
@@ -148,10 +189,12 @@ class _Chain:
 
     def library(self, function: str) -> ChainLink:
         exported, tree = self.inventory.exported, self.inventory.tree
-        if function not in exported:
+        first_step = function + FIRST_STEP
+        is_a_pair = first_step in self.inventory.headers or self.inventory.chips_of(self.operator)
+        if lacking := [name for name in (function, first_step if is_a_pair else function) if name not in exported]:
             name = f"{self.loader.host.home}/{BUILT_IN_LIBRARIES}/libopapi*.so" if tree.is_built_in else API_LIBRARY
             is_there = tree.is_built_in or name in tree.files
-            return self.link(LIBRARY, name, problem=f"does not export {function}" if is_there else "missing")
+            return self.link(LIBRARY, name, problem=f"does not export {lacking[0]}" if is_there else "missing")
         return self.link(LIBRARY, exported[function], problem=self.load_problem(exported[function]))
 
     def tiling(self) -> Iterator[ChainLink]:

@@ -23,7 +23,7 @@ def built_in(operator="Add"):
     }
     return below("opp/built-in", files) | {
         "include/aclnnop/aclnn_add.h": f"aclnnStatus aclnn{operator}(void *x);",
-        "lib64/libopapi_math.so": library(NATIVE, functions=(f"aclnn{operator}",)),
+        "lib64/libopapi_math.so": library(NATIVE, functions=(f"aclnn{operator}", f"aclnn{operator}GetWorkspaceSize")),
     }
 
 

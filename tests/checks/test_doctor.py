@@ -14,13 +14,27 @@ import opp_pack
 from opp_pack.checks.rule_table import HOST_RULES
 from tests.checks.binaries import library
 from tests.checks.hosts import CONFIG, VARIABLES, make_host
-from tests.checks.vendors import API, HEADER, INDEX, KERNEL, OPS_INFO, TBE, TILING, api_library, below, vendor_files
+from tests.checks.vendors import (
+    API,
+    FUNCTIONS,
+    HEADER,
+    INDEX,
+    KERNEL,
+    OPS_INFO,
+    TBE,
+    TILING,
+    api_library,
+    below,
+    ops_info,
+    vendor_files,
+)
 from tests.support import CROSS_ARCH, NATIVE, NOBODY, REPOSITORY, Link, needs_root, snapshot, tool, write_tree
 
 pytestmark = pytest.mark.usefixtures("plain_shell")
 
 ACME = "opp/vendors/acme"
 OTHER = str(NOBODY)
+BUILT_IN_TILING = f"opp/built-in/{TBE}/op_host/lib/linux/{NATIVE}/libophost_math.so"
 BUILT_IN_INDEX = f"opp/built-in/{TBE}/kernel/config/ascend910b/ops_math/binary_info_config.json"
 
 
@@ -72,6 +86,15 @@ def built_by(version):
 CANN_8 = {"compiler/version.info": 'Version=7.6\nrequired_opp_abi_version=">=6.3, <=7.6, 8.1"\n'}
 REQUIRES = 'Version=9.0\nrequired_package_ge_executor_version=">=9.0"\n'
 BESIDE = {"op_api/lib/libhelper.so": lambda: library(NATIVE)}
+SET_ENV = "bin/set_env.bash"
+STALE_SET_ENV = {SET_ENV: "export ASCEND_CUSTOM_OPP_PATH=/ci/acme:$X"}
+SOURCED = {"ASCEND_CUSTOM_OPP_PATH": f"{{}}/{ACME}/:"}
+ADD = ("aclnnAdd", "aclnnAddGetWorkspaceSize")
+FOR_ANOTHER_HOST = {
+    API: lambda: api_library(arch=CROSS_ARCH),
+    TILING: None,
+    TILING.replace(NATIVE, CROSS_ARCH): lambda: library(CROSS_ARCH),
+}
 
 # rule, words of the finding, the host, and whether the fix is a command that can be run as it is
 FAULTS = [
@@ -91,7 +114,12 @@ FAULTS = [
     ("unreadable-vendor", "op_api", Case(modes={f"{ACME}/op_api": 0o750}, options={"user": OTHER}), True),
     ("stale-custom-path", "does not exist", Case(env={"ASCEND_CUSTOM_OPP_PATH": "{}/old:"}), True),
     ("stale-custom-path", "not a vendor's own", Case(env={"ASCEND_CUSTOM_OPP_PATH": "{}/opp"}), True),
-    ("stale-set-env", "/ci/acme", Case({"bin/set_env.bash": "export ASCEND_CUSTOM_OPP_PATH=/ci/acme:$X"}), False),
+    ("stale-set-env", "/ci/acme", Case(STALE_SET_ENV, modes={f"{ACME}/{SET_ENV}": 0o550}), True),
+    ("invalid-config", "UTF-16", Case(files={CONFIG: "load_priority=acme".encode("utf-16")}, env=SOURCED), True),
+    ("incomplete-cann", "no tiling library", Case(files={BUILT_IN_TILING: None}), False),
+    ("hides-built-in", "aclnnAdd", Case({API: lambda: library(NATIVE, functions=(*FUNCTIONS, *ADD))}), False),
+    ("missing-library", "libops_base.so, which the installed CANN", Case(needing("libops_base.so")), False),
+    ("wrong-architecture", f"built for {CROSS_ARCH}", Case(FOR_ANOTHER_HOST), False),
     ("rejected-vendor", "built by CANN 8.0.RC1", Case(built_by("8.0.RC1"), CANN_8), False),
     ("duplicate-operator", "AddCustom", Case(second="ascend910b"), False),
     ("hides-built-in", "acme hides 1 operator of CANN", Case(built_in="AddCustom"), False),
@@ -110,7 +138,7 @@ FAULTS = [
 HEALTHY = {
     "plain": Case(options={"user": OTHER, "chip": "Ascend910B3", "checksums": True}),
     "by the variables": Case(env={"ASCEND_HOME_PATH": "{}", "ASCEND_OPP_PATH": "{}/opp"}, options={"prefix": None}),
-    "set_env.bash sourced": Case(env={"ASCEND_CUSTOM_OPP_PATH": f"{{}}/{ACME}/:"}),
+    "set_env.bash sourced": Case(env=SOURCED),
     "CANN's library": Case(needing("libnnopbase.so")),
     "the system's library": Case(needing("libc.so.6")),
     "the driver's library": Case(needing("libascend_hal.so")),
@@ -170,6 +198,29 @@ def test_a_vendor_for_another_chip_is_an_error_only_if_its_operators_are_lost(ro
     assert rules("ascend999") == ["no-kernels-for-chip", "incomplete-cann"]
     assert rules(old=vendor_files(chip="ascend310p")) == ["no-kernels-for-chip"]
     assert rules(old=vendor_files(chip="ascend310p"), new=vendor_files()) == ["vendor-for-other-chip"]
+
+
+def test_the_mended_set_env_names_its_own_vendor(root):
+    make_host(root, {"acme": vendor_files(STALE_SET_ENV)})
+    (finding,) = opp_pack.doctor(prefix=root).findings
+    script = f'{finding.fix}; . "$0"; echo "$ASCEND_CUSTOM_OPP_PATH;$LD_LIBRARY_PATH"'
+    shown = subprocess.check_output([tool("bash"), "-euc", script, root / ACME / SET_ENV], text=True)
+    assert shown == f"{root / ACME};{root / ACME}/op_api/lib\n"
+
+
+def test_the_fix_for_a_duplicate_says_what_else_goes(root):
+    sources = {OPS_INFO: ops_info("AddCustom", "Own"), f"{TBE}/two_impl/dynamic/own.py": ""}
+    (finding,) = opp_pack.doctor(prefix=make_host(root, {"one": vendor_files(), "two": vendor_files(sources)})).findings
+    assert finding.details == ("AddCustom",)
+    assert "stop using two and its 1 other operator: " in finding.fix
+
+
+@pytest.mark.parametrize("named", ["cann/opp", "."])
+def test_a_prefix_that_is_one_level_off_is_corrected(tmp_path, named):
+    make_host(tmp_path / "cann")
+    (finding,) = opp_pack.doctor(prefix=tmp_path / named).findings
+    assert finding.fix.endswith(f"--prefix {tmp_path}/cann")
+    assert f"--prefix {tmp_path}/cann?" in opp_pack.which("Add", prefix=tmp_path / named).hints[0]
 
 
 @needs_root

@@ -142,6 +142,17 @@ def test_a_lost_kernel_breaks(vendor, changes, gone, key):
     assert [(change.key, change.chips, change.breaks) for change in changes()] == [(key, ("a",), BOTH)]
 
 
+def test_a_lost_kernel_is_seen_in_a_package_of_cann_whose_index_lies_one_level_down(vendor, changes):
+    for side in ("old", "new"):
+        kernels = vendor(side) / TBE / "kernel"
+        for chip in (kernels / "a", kernels / "config/a"):
+            chip.rename(kernels / "moved")
+            chip.mkdir()
+            (kernels / "moved").rename(chip / "ops_nn")
+    next(kernels.rglob("*float16*.o")).unlink()
+    assert [change.key for change in changes()] == ["Scale.kernel.combinations.lost"]
+
+
 def test_an_acknowledged_data_type_does_not_hide_another_lost_kernel(vendor, changes):
     vendor("old", NUMBERS)
     vendor("new", ["float16", "float32"], kernels=["float32"])

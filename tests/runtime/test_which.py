@@ -3,8 +3,10 @@ import json
 import pytest
 
 import opp_pack
+from tests.checks.binaries import library
 from tests.checks.hosts import CONFIG, make_host
 from tests.checks.vendors import API, INDEX, KERNEL, api_library, vendor_files
+from tests.support import NATIVE
 
 pytestmark = pytest.mark.usefixtures("plain_shell")
 
@@ -57,6 +59,26 @@ def test_a_library_that_does_not_load_leaves_the_function_to_the_next(tmp_path):
 def test_a_broken_link_is_marked(tmp_path, path, content, link, words):
     ((name, problem),) = problems(make_host(tmp_path, {"a": vendor_files({path: content})})).items()
     assert name == link and words in problem
+    assert "The chain is incomplete in a." in opp_pack.which("AddCustom", prefix=tmp_path).hints[-1]
+
+
+def test_a_call_needs_both_of_its_functions(tmp_path):
+    make_host(tmp_path, {"a": vendor_files({API: library(NATIVE, functions=("aclnnAddCustom",))})})
+    assert problems(tmp_path) == {"library": "does not export aclnnAddCustomGetWorkspaceSize"}
+    assert order(tmp_path, "aclnnAddCustom") == [("a", False)]
+
+
+def test_kernels_of_two_vendors_for_one_chip_can_mix(tmp_path):
+    make_host(tmp_path, {"b": vendor_files(), "other": vendor_files(chip="ascend310p"), "a": vendor_files()})
+    (hint,) = opp_pack.which("AddCustom", prefix=tmp_path).hints
+    assert hint.startswith("The kernels of b and a can mix")
+
+
+@pytest.mark.parametrize(("line", "winner"), [("load_priority= a,b\n", "b"), ("load_priority=a\r\n", "a")])
+def test_a_space_in_the_list_is_part_of_a_name_and_a_windows_line_end_is_not(tmp_path, line, winner):
+    make_host(tmp_path, {"a": vendor_files(), "b": vendor_files()}, {CONFIG: line})
+    assert [vendor for vendor, wins in order(tmp_path, "aclnnAddCustom") if wins] == [winner]
+    assert "config.ini is badly written" in opp_pack.which("AddCustom", prefix=tmp_path).hints[0]
 
 
 def test_an_operator_of_the_ai_cpu_is_found(tmp_path):

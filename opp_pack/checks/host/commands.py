@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import stat
 from collections.abc import Sequence
 
 from opp_pack.engine.cann.search import CONFIG, Provider, format_config, parse_config, read_text
@@ -29,5 +30,13 @@ def write_config(host: Host, names: Sequence[str]) -> str:
     if not names:  # the list must never be empty
         return f"rm {shlex.quote(host.config)}"
     lines = format_config(names, parse_config(read_text(host.config)).other_lines).splitlines()
-    mode = "" if os.path.exists(host.config) else f" && chmod 644 {shlex.quote(host.config)}"
-    return f"printf '%s\\n' {shlex.join(lines)} > {shlex.quote(host.config)}{mode}"
+    return write_lines(host.config, lines)
+
+
+def write_lines(path: str, lines: Sequence[str]) -> str:
+    """The file keeps its mode, also if its owner may not write to it. Every user can read a new one."""
+    quoted = shlex.quote(path)
+    command = f"printf '%s\\n' {shlex.join(lines)} > {quoted}"
+    if not os.path.exists(path):
+        return f"{command} && chmod 644 {quoted}"
+    return command if os.stat(path).st_mode & stat.S_IWUSR else f"chmod u+w {quoted} && {command} && chmod u-w {quoted}"

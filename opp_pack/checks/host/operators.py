@@ -13,23 +13,31 @@ from . import commands
 
 
 def check_duplicates(host: Host, inventories: Mapping[Provider, Inventory], chip: str) -> Iterator[Finding]:
-    providers = list(inventories)
-    tables = [inventory.for_chip(chip).declared | {"": inventory.cpu_operators} for inventory in inventories.values()]
-    for positions, operators in hidden_operators(tables).items():
-        first, later = (providers[position] for position in positions)
+    providers, on_chip = list(inventories), [inventory.for_chip(chip) for inventory in inventories.values()]
+    tables = [each.declared | {"AI CPU": each.cpu_operators, "functions": each.calls()} for each in on_chip]
+    for (first_at, later_at), names in hidden_operators(tables).items():
+        first, later = providers[first_at], providers[later_at]
+        # A function goes with its operator, which may be for another chip. Only the others count by themselves.
+        shared = inventories[first].operators() & inventories[later].operators()
+        hidden = names - {f"aclnn{inner}{operator}" for operator in shared for inner in ("", "Inner")}
+        if not hidden:
+            continue
         if later.is_built_in:
-            rule, whose = "hides-built-in", "CANN"
-            fix = f"If that is not meant, stop using {first.name}: {_dropping(host, first)}"
+            rule, whose, dropped, own = "hides-built-in", "CANN", first, on_chip[first_at]
+            advice = f"If that is not meant, stop using {first.name}"
         else:
-            rule, whose = "duplicate-operator", later.directory
-            fix = f"Use only one of them. To keep {first.name}: {_dropping(host, later)}"
-        message = f"{first.name} hides {count(len(operators), 'operator')} of {whose}"
-        yield Finding(rule, first.directory, message, fix, later.directory, name_lines(operators))
+            rule, whose, dropped, own = "duplicate-operator", later.directory, later, on_chip[later_at]
+            advice = f"Build one of them without these, or stop using {later.name}"
+        others = len(own.operators() - hidden)
+        cost = f" and its {count(others, 'other operator')}" if others else ""
+        message = f"{first.name} hides {count(len(hidden), 'operator')} of {whose}"
+        fix = f"{advice}{cost}: {_dropping(host, dropped)}"
+        yield Finding(rule, first.directory, message, fix, later.directory, name_lines(hidden))
 
 
 def check_chip(host: Host, inventories: Mapping[Provider, Inventory], chip: str) -> Iterator[Finding]:
     """A vendor for another chip does no harm if it has no kernels, or if others provide its operators."""
-    offered = {provider: _operators(inventory.for_chip(chip)) for provider, inventory in inventories.items()}
+    offered = {provider: inventory.for_chip(chip).operators() for provider, inventory in inventories.items()}
     available = set().union(*offered.values())
     if not available:
         others = some_names(name for inventory in inventories.values() for name in inventory.declared)
@@ -41,7 +49,7 @@ def check_chip(host: Host, inventories: Mapping[Provider, Inventory], chip: str)
         own = inventory.for_chip(chip)
         if inventory.declared and not (provider.is_built_in or own.declared or own.unreadable):
             fix = commands.reinstall(host, provider, f"in a build for {chip}")
-            lost = _operators(inventory) - available if inventory.indexed else set()
+            lost = inventory.operators() - available if inventory.indexed else set()
             message = f"{provider.name} has nothing for {chip}, only for {some_names(inventory.declared)}"
             rule = "no-kernels-for-chip" if lost else "vendor-for-other-chip"
             yield Finding(rule, provider.directory, message, fix, provider.directory, name_lines(lost))
@@ -53,14 +61,12 @@ def check_built_in(host: Host, provider: Provider, inventory: Inventory, chip: s
         message = f"CANN has no compiled kernels{f' for {chip}' if chip else ''}"
     elif inventory.headers and not inventory.exported:
         message = f"CANN declares aclnn functions, but no {host.home}/lib64/libopapi*.so exports them"
+    elif inventory.indexed and not inventory.tree.tiling_libraries(host.arch):
+        message = f"CANN has kernels, but no tiling library in {inventory.tree.tiling_place(host.arch)}"
     else:
         return
     fix = commands.reinstall(host, provider, f"for {chip or 'your chip'}")
     yield Finding("incomplete-cann", provider.directory, message, fix, provider.directory)
-
-
-def _operators(inventory: Inventory) -> set[str]:
-    return set().union(*inventory.declared.values())
 
 
 def _dropping(host: Host, vendor: Provider) -> str:

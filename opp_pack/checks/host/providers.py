@@ -10,7 +10,7 @@ from opp_pack.engine.model.text import count
 from opp_pack.linking import NPU, demanded_by, runs_on_card
 from opp_pack.runtime.access import User
 from opp_pack.runtime.host import Host
-from opp_pack.runtime.loader import MISSING, OFF_PATH, TOO_OLD, Loader
+from opp_pack.runtime.loader import MISSING, NOT_IN_CANN, OFF_PATH, TOO_OLD, Loader
 from opp_pack.runtime.trees import API_DIRECTORY, API_LIBRARY, SET_ENV, ProviderTree
 
 from ..findings import Finding, name_lines
@@ -18,6 +18,7 @@ from ..rules.set_env import fixed_directory
 from . import commands
 
 _NOT_FOR_THE_RUNTIME = ("bin/", "scripts/")
+_LIBRARY_PATH = "LD_LIBRARY_PATH"
 
 
 def check_access(provider: Provider, tree: ProviderTree, unlisted: Sequence[str], user: User) -> Iterator[Finding]:
@@ -41,11 +42,11 @@ def check_access(provider: Provider, tree: ProviderTree, unlisted: Sequence[str]
 def check_set_env(vendor: Provider, tree: ProviderTree) -> Iterator[Finding]:
     named = fixed_directory(tree.files[SET_ENV]) if SET_ENV in tree.files else None
     if named and os.path.realpath(named) != os.path.realpath(vendor.directory):
-        own = shlex.quote(vendor.directory)
-        fix = (
-            f"Do not source it, but run: export {CUSTOM_PATH}={own}${{{CUSTOM_PATH}:+:${CUSTOM_PATH}}} "
-            + _extended_library_path(f"{vendor.directory}/{API_DIRECTORY}")
-        )
+        lines = [
+            f"export {_extended(CUSTOM_PATH, vendor.directory)}",
+            f"export {_extended(_LIBRARY_PATH, f'{vendor.directory}/{API_DIRECTORY}')}",
+        ]
+        fix = commands.write_lines(f"{vendor.directory}/{SET_ENV}", lines)
         yield Finding("stale-set-env", vendor.directory, f"{SET_ENV} names another directory, {named}", fix, SET_ENV)
 
 
@@ -54,7 +55,9 @@ def check_loading(host: Host, vendor: Provider, tree: ProviderTree, loader: Load
     own_directory = f"{vendor.directory}/{API_DIRECTORY}"
     foreign: dict[str, str] = {}
     obstacles = defaultdict(list)
-    libraries = {os.path.realpath(str(tree.files[name].source)): name for name in _libraries(tree, host.arch)}
+    libraries: dict[str, str] = {}  # a link, such as liboptiling.so, leads to one that is there anyway
+    for name in _libraries(tree, host.arch):
+        libraries.setdefault(os.path.realpath(str(tree.files[name].source)), name)
     for name in libraries.values():
         path = str(tree.files[name].source)
         binary = loader.binary(path)
@@ -75,15 +78,22 @@ def check_loading(host: Host, vendor: Provider, tree: ProviderTree, loader: Load
     advice = {
         MISSING: (
             "missing-library",
-            f"Install each, and add its directory: export {_extended_library_path('DIRECTORY')}",
+            f"Install each, and add its directory: export {_extended(_LIBRARY_PATH, 'DIRECTORY')}",
         ),
-        OFF_PATH: ("library-off-path", f"export {_extended_library_path(own_directory)}"),
+        NOT_IN_CANN: (
+            "missing-library",
+            commands.reinstall(host, vendor, "in a build for this CANN, or complete CANN"),
+        ),
+        OFF_PATH: ("library-off-path", f"export {_extended(_LIBRARY_PATH, own_directory)}"),
         TOO_OLD: ("old-library", commands.reinstall(host, vendor, "in a build from a system as old as this one")),
     }
     for kind, found in obstacles.items():
         (rule, fix), (name, obstacle) = advice[kind], found[0]
-        firsts = {each.text: f"{library} {each.text}" for library, each in reversed(found)}
-        details = tuple(sorted(line for text, line in firsts.items() if text != obstacle.text))
+        if kind == TOO_OLD:
+            details = tuple(sorted({f"also {each.text}" for _, each in found if each.text != obstacle.text}))
+        else:
+            others = {each.needed for _, each in found} - {obstacle.needed}
+            details = ("The same holds for:", *name_lines(others)) if others else ()
         yield Finding(rule, vendor.directory, f"{name} {obstacle.text}", fix, name, details)
 
 
@@ -93,5 +103,6 @@ def _libraries(tree: ProviderTree, arch: str) -> list[str]:
     return sorted(name for name in names if runs_on_card(name) or demanded_by(name) in (None, arch))
 
 
-def _extended_library_path(directory: str) -> str:
-    return f"LD_LIBRARY_PATH={shlex.quote(directory)}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"
+def _extended(variable: str, directory: str) -> str:
+    """An assignment that puts the directory first, and adds no empty element."""
+    return f"{variable}={shlex.quote(directory)}${{{variable}:+:${variable}}}"

@@ -15,17 +15,20 @@ from . import commands
 
 def check_variables(host: Host, user: User) -> Iterator[Finding]:
     if not os.path.isdir(host.opp) and not User().barrier(host.opp):
-        fix = "Name the directory that has opp/: opp-pack doctor --prefix DIRECTORY"
+        meant = shlex.quote(host.prefix_meant() or "DIRECTORY")
+        fix = f"Name the directory that has opp/: opp-pack doctor --prefix {meant}"
         yield Finding("no-cann", host.opp, f"there is no such directory ({host.chosen})", fix, host.opp)
     elif host.chosen != BY_OPTION and (unset := [name for name in (HOME_PATH, OPP_PATH) if not os.environ.get(name)]):
         scripts = [os.path.join(directory, "set_env.sh") for directory in (host.home, os.path.dirname(host.home))]
         fix = f"source {shlex.quote(next(filter(os.path.isfile, scripts), scripts[0]))}"
         yield Finding("unset-variable", host.home, f"this shell has no ${' and no $'.join(unset)}", fix)
     elements = list(dict.fromkeys(filter(None, host.custom_path.split(":"))))
-    meant = {element: _vendors_meant_by(element) for element in elements if not user.barrier(os.path.abspath(element))}
-    mended = ":".join(dict.fromkeys(each for element in elements for each in meant.get(element, [element])))
+    vendors_meant = {
+        element: _vendors_meant_by(element) for element in elements if not user.barrier(os.path.abspath(element))
+    }
+    mended = ":".join(dict.fromkeys(each for element in elements for each in vendors_meant.get(element, [element])))
     fix = f"export {CUSTOM_PATH}={shlex.quote(mended)}" if mended else f"unset {CUSTOM_PATH}"
-    for element, vendors in meant.items():
+    for element, vendors in vendors_meant.items():
         if vendors != [element]:
             what = "is not a vendor's own directory" if os.path.exists(element) else "does not exist"
             yield Finding("stale-custom-path", f"${CUSTOM_PATH}", f"{element} {what}", fix, element)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -13,14 +14,14 @@ from opp_pack.runtime.trees import SET_ENV
 from ..findings import Finding
 
 _IN_A_VENDOR = re.compile(rf"(?:^|/)vendors/[^/]+/{re.escape(SET_ENV)}$")
-_FIXED_DIRECTORY = re.compile(rf"""^[^#\n]*\b{CUSTOM_PATH}=["']?(/[^:$"'\r\n]*)(?=[:"'\r\n]|$)""", re.MULTILINE)
+_FIXED_DIRECTORY = re.compile(rf"{CUSTOM_PATH}=(/[^:$]*)(?::|\$\{{\w+:\+|;?$)")
 
 
 def fixed_directory(script: Entry) -> str | None:
     """The directory that it puts on the search path, unless it works that out when it is sourced."""
-    with suppress(OSError), open_content(script) as file:
-        if match := _FIXED_DIRECTORY.search(os.fsdecode(file.read())):
-            return match[1].strip()
+    with suppress(OSError, ValueError), open_content(script) as file:  # ValueError: a quotation never ends
+        words = shlex.split(os.fsdecode(file.read()), comments=True)
+        return next((match[1] for word in words if (match := _FIXED_DIRECTORY.match(word))), None)
     return None
 
 

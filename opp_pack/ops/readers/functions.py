@@ -6,6 +6,9 @@ from functools import lru_cache
 from ..model import Function, Parameter
 from .cpp_text import DIRECTIVE, cpp_text, mentions
 
+# A call has two steps: aclnnXGetWorkspaceSize takes the operator's parameters, and aclnnX runs it.
+FIRST_STEP = "GetWorkspaceSize"
+
 _ATTRIBUTE = r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*+\)\)"
 _DECLARATION = re.compile(
     rf"""

@@ -1,5 +1,7 @@
 """Reads binary_info_config.json, which lists the compiled kernels of each operator for one chip."""
 
+import posixpath
+from collections.abc import Callable
 from typing import Any
 
 from opp_pack.engine.model.errors import PackError
@@ -10,18 +12,31 @@ from ..model import IndexEntry, Kernel
 KERNEL_INDEX = "binary_info_config.json"
 
 
-def read_kernel_index(data: bytes, path: str) -> dict[str, IndexEntry]:
-    """The entries by the names of their operators."""
+def read_kernel_index(data: bytes, path: str, only: str = "") -> dict[str, IndexEntry]:
+    """The entries by the names of their operators, or that of the operator `only`."""
     document = parse_json(data, path)
     if not isinstance(document, dict):
         raise PackError("not a kernel index, which maps operator names to objects", where=path)
     entries = {}
     for name, entry in document.items():
         try:
-            entries[name] = _entry(entry)
+            if only in ("", name):
+                entries[name] = _entry(entry)
         except ValueError as fault:
             raise PackError(f"{name}: {fault}", where=path) from None
     return entries
+
+
+def kernel_files(kernel: Kernel, index: str, exists: Callable[[str], bool]) -> tuple[str, ...]:
+    """The binary and the JSON file that describes it. Their paths start as that of their `index` does."""
+    root, _, below = index.rpartition("/config/")
+    description = kernel.json_path or kernel.bin_path.removesuffix(".o") + ".json"
+    paths = [posixpath.normpath(path) for path in (kernel.bin_path, description)]
+    # The runtime puts the name of a built-in package, whose index lies one level down, after the chip.
+    package = below.split("/")[1:-1]
+    if package and paths[0].split("/")[1:2] != package and not exists(f"{root}/{paths[0]}"):
+        paths = [path.replace("/", f"/{package[0]}/", 1) for path in paths]
+    return tuple(f"{root}/{path}" for path in paths)
 
 
 def _entry(entry: Any) -> IndexEntry:
