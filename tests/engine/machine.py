@@ -12,7 +12,7 @@ from opp_pack.engine.operations.status import list_packages
 from opp_pack.engine.operations.uninstall import uninstall
 from opp_pack.engine.operations.verify import verify_prefix
 from opp_pack.engine.transaction.prefix import Access, open_prefix
-from tests.support import snapshot
+from tests.support import require_mounts, snapshot, tool
 
 
 @contextmanager
@@ -110,3 +110,14 @@ def remove_tree(path):
     if os.geteuid() and path.is_dir() and not path.is_symlink():
         subprocess.run(["chmod", "-R", "u+rwx", path], check=True)
     subprocess.run(["rm", "-rf", path], check=True)
+
+
+@contextmanager
+def mounted(path, *arguments):
+    path.mkdir(parents=True, exist_ok=True)
+    require_mounts()
+    subprocess.run([tool("mount"), *arguments, path], check=True)
+    try:
+        yield
+    finally:
+        subprocess.run(["umount", path], check=True)

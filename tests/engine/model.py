@@ -95,7 +95,8 @@ class Model:
             layer = stack[depth[name]]
             under[name] |= {USER} if layer is visible else set()
             above = {holder for holder, at in depth.items() if at > depth[name]} - changing
-            if layer.content == wanted[name] and (kept or not above):
+            was_covered = name in kept and kept[name].covered.get(path)
+            if layer.content == wanted[name] and ((above or not was_covered) if kept else not above):
                 del wanted[name]
         for layer in stack:
             had, layer.holders = layer.holders, layer.holders - wanted.keys()

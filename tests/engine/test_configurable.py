@@ -83,3 +83,24 @@ def test_a_deleted_file_is_restored(machine, version):
     machine.remove(INI)
     machine.install(version("1", "one"))
     assert machine.read(INI) == "one"
+
+
+def test_an_edit_to_the_new_file_survives_too(machine, packages):
+    machine.install(packages.release({"conf/ops.ini": "one"}, "1"))
+    machine.write("conf/ops.ini", "edited")
+    machine.install(packages.release({"conf/ops.ini": "two"}, "2"))
+    machine.write("conf/ops.ini.new", "half merged")
+    machine.install(packages.release({"conf/ops.ini": "three"}, "3"))
+    machine.rollback()
+    machine.uninstall()
+    assert {path.read_text() for path in (machine.path / "conf").iterdir()} == {"edited", "half merged"}
+
+
+def test_an_edit_to_a_shared_file_survives_each_owner(machine, packages):
+    for name in "ab":
+        machine.install(packages.release({"conf/ops.ini": "shipped"}, name=name))
+    machine.write("conf/ops.ini", "edited")
+    for name in "ab":
+        assert machine.faults() == set()
+        machine.uninstall(name)
+        assert machine.read("conf/ops.ini") == "edited"

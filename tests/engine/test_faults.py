@@ -29,24 +29,25 @@ NEW = {
 
 
 class Scene:
-    """A prefix just before one operation, which can be set up again and again."""
+    """A prefix just before one operation on two packages that share a file, which can be set up again and again."""
 
     def __init__(self, home, uid, packages, name, overlay):
         self.home, self.overlay = home, overlay
         self.machine = machine = Machine(home / "cann", uid)
-        old, new = packages.release(OLD), packages.release(NEW, "2.0")
+        old = [packages.release(OLD), packages.release({"opp/changed": "old"}, name="other")]
+        new = [packages.release(NEW, "2.0"), packages.release({"opp/changed": "new"}, "2.0", "other")]
         machine.write("opp/mine", "mine")
         (machine.path / "opp").chmod(0o550)
         if name != "install":
-            machine.install(old)
+            machine.install(*old)
             machine.write("conf/ops.ini", "edited")
         if name == "rollback":
-            machine.install(new)
+            machine.install(*new)
         self.operation = {
-            "install": lambda: machine.install(old),
-            "upgrade": lambda: machine.install(new),
-            "uninstall": machine.uninstall,
-            "rollback": machine.rollback,
+            "install": lambda: machine.install(*old),
+            "upgrade": lambda: machine.install(*new),
+            "uninstall": lambda: machine.uninstall("ops", "other"),
+            "rollback": lambda: machine.rollback("ops", "other"),
         }[name]
         self.before = self.look()
         machine.path.rename(home / "template")
@@ -157,3 +158,16 @@ def test_recovery_spares_files_that_arrived_after_the_crash(machine, packages):
     machine.write("opp/dropped/theirs", "theirs")
     assert machine.status() == {}
     assert set(machine.tree()) == {"opp", "opp/dropped", "opp/dropped/theirs"}
+
+
+def test_recovery_keeps_an_edit_that_was_made_after_the_crash(machine, packages):
+    machine.install(packages.release(OLD))
+    new = packages.release(NEW, "2.0")
+    for step in range(200):
+        with_fault(lambda: machine.install(new), step, FAULTS["SIGKILL"])
+        if machine.read("conf/ops.ini") == "two":
+            break
+    machine.write("conf/ops.ini", "edited")
+    assert machine.status()["ops"].version == "1.0.0"
+    assert (machine.read("conf/ops.ini"), machine.read("conf/ops.ini.saved")) == ("one", "edited")
+    assert "conf/ops.ini.saved" in machine.said[0]

@@ -4,23 +4,13 @@ import fcntl
 import os
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import pytest
 
 from opp_pack.engine.model.errors import PackError
-from tests.support import needs_root, require_mounts, tool
-
-
-@contextmanager
-def mounted(path, *arguments):
-    path.mkdir(parents=True, exist_ok=True)
-    require_mounts()
-    subprocess.run([tool("mount"), *arguments, path], check=True)
-    try:
-        yield
-    finally:
-        subprocess.run(["umount", path], check=True)
+from tests.engine.machine import mounted
+from tests.support import needs_root
 
 
 @pytest.fixture

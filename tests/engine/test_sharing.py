@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 from opp_pack.engine.model.errors import PackError
@@ -151,3 +153,45 @@ def test_an_upgrade_that_drops_a_taken_path_gives_it_back_and_its_rollback_takes
     assert machine.read("opp/file") == "b" and machine.faults() == set()
     machine.uninstall()
     assert machine.read("opp/file") == "a2" and machine.faults() == set()
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations("abc")))
+def test_a_displaced_file_returns_when_the_last_package_over_it_goes(machine, packages, order):
+    machine.write("opp/file", "the user's")
+    for name in "abc":
+        machine.install(packages.release({"opp/file": name}, name=name), overwrite=True)
+    for gone, name in enumerate(order, 1):
+        machine.uninstall(name)
+        assert machine.read("opp/file") == max(order[gone:], default="the user's") and machine.faults() == set()
+
+
+def test_only_prune_frees_the_last_copy_of_a_users_file_and_names_it(machine, packages):
+    machine.write("opp/file", "the user's")
+    machine.install(packages.release({"opp/file": "ours"}), overwrite=True, rollback=False)
+    assert machine.prune().last_copies == ("opp/file",)
+    machine.uninstall()
+    assert not (machine.path / "opp/file").exists()
+
+
+def test_a_link_is_verified_after_the_file_over_it_has_gone(machine, packages):
+    link, file = packages.release({"opp/path": Link("x")}, name="a"), packages.release({"opp/path": "b"}, name="b")
+    machine.install(link, file, overwrite=True)
+    machine.uninstall("b")
+    assert machine.faults() == set()
+
+
+def test_the_last_owner_decides_the_mode(machine, packages):
+    other = '<file_info dst_path="opp" install_path="opp"><file value="x" install_mod="400" entity="true"/></file_info>'
+    machine.install(packages.release({"opp/x": "x"}, name="a"))
+    machine.install(packages.release({"opp/x": "x"}, name="b", extra=other))
+    assert mode(machine.path / "opp/x") == 0o440
+    machine.uninstall("a")
+    assert mode(machine.path / "opp/x") == 0o400 and machine.faults() == set()
+
+
+def test_changing_only_options_keeps_the_version_for_rollback(machine, packages):
+    machine.install(packages.release({"opp/a": "1"}, "1"))
+    for for_all in (False, True):
+        machine.install(packages.release({"opp/a": "2"}, "2"), for_all=for_all)
+    machine.rollback()
+    assert machine.read("opp/a") == "1" and machine.faults() == set()

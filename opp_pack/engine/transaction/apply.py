@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import stat
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 from contextlib import ExitStack, closing, suppress
 from types import TracebackType
 from typing import Dict
@@ -19,7 +19,7 @@ from ..state.directory import JOURNAL, STATE, StateDirectory
 from ..state.encoding import encode_state
 from ..state.records import State
 from ..state.reserve import fill_reserve, release_reserve
-from ..state.table import Layer
+from ..state.table import Layer, backups_in
 from ..system.signals import ignore_stop_signals
 from ..system.tree import Tree, kind_of, stamp
 from .changes import ChangeSet
@@ -161,10 +161,10 @@ class Transaction:
         files.update(
             (entry.path, Attributes(entry.mode, *ids_of(entry))) for entry in changes.adjusted if entry.kind == FILE
         )
+        still_covered = set(backups_in(changes.table))
         for key in ("", *changes.wanted):
-            entries = [
-                self._located(entry, changes) for entry, holder in changes.writes if holder == key and entry.kind != DIR
-            ]
+            own = (entry for entry, holder in changes.writes if holder == key and entry.kind != DIR)
+            entries = [self._located(self._unshared(entry, still_covered) if key else entry, changes) for entry in own]
             if entries or not key:
                 release = changes.wanted[key].release if key else None
                 # Each call makes the directories that it needs, and the first those that hold nothing.
@@ -223,6 +223,14 @@ class Transaction:
         if name not in self._open_trees:
             self._open_trees[name] = self._cleanup.enter_context(closing(self.directory.tree.private_directory(name)))
         return self._open_trees[name]
+
+    def _unshared(self, entry: Entry, still_covered: Container[Backup]) -> Entry:
+        """A backup that is also another's is copied. Through a hard link, an edit or a chmod would reach both."""
+        if not isinstance(entry.source, Backup):
+            return entry
+        found = self.directory.tree.lstat(entry.source.name)
+        is_shared = found and (found.st_nlink > 1 or entry.source in still_covered)
+        return entry._replace(source=self.directory.tree.read(entry.source.name)) if is_shared else entry
 
     def _located(self, entry: Entry, changes: ChangeSet) -> Entry:
         """The entry with a source that `write_files` can link to."""

@@ -106,3 +106,24 @@ def test_what_an_uninstall_hook_removed_returns_if_the_uninstall_is_stopped(scra
     before = machine.tree()
     assert "stopped by SIGTERM" in cli("uninstall", "ops", "--prefix", machine.path, status=1).stderr
     assert machine.tree() == before
+
+
+def test_a_reinstall_runs_the_hook_that_was_skipped(machine, hooked):
+    machine.install(hooked("1", EDIT), hooks=False)
+    assert [machine.install(hooked("1", EDIT)).action for _ in range(2)] == ["repair", "nothing"]
+    assert machine.read("opp/file") == "shipped\nhooked\n"
+
+
+def test_what_a_hook_wrote_into_a_shared_file_does_not_fail_the_other_owner(machine, hooked, packages):
+    machine.install(packages.release({"opp/file": "shipped\n"}, name="other"))
+    machine.install(hooked("1", EDIT))
+    assert machine.faults() == set()
+    machine.uninstall()
+    assert machine.faults() == set()
+
+
+def test_an_upgrade_with_a_hook_rewrites_only_what_changed(machine, hooked):
+    machine.install(hooked("1", "true"))
+    inode = (machine.path / "opp/file").stat().st_ino
+    result = machine.install(hooked("2", "true"))
+    assert (machine.path / "opp/file").stat().st_ino == inode and "opp/file" not in [row.path for row in result.paths]
