@@ -5,11 +5,9 @@ import re
 import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from enum import IntEnum
+from itertools import count, takewhile
 from typing import BinaryIO, NamedTuple
-
-lazy from elftools.common.exceptions import ELFError
-lazy from elftools.elf.dynamic import DynamicSegment
-lazy from elftools.elf.elffile import ELFFile
 
 from opp_pack.engine.archive.contents import open_content
 from opp_pack.engine.archive.release import ELF_MAGIC, ELF_NPU
@@ -27,7 +25,28 @@ _LINKED_TYPES = (2, 3)  # ET_EXEC, ET_DYN
 _FUNCTION_TYPES = (2, 10)  # STT_FUNC, STT_GNU_IFUNC
 _VISIBLE = (0, 3)  # STV_DEFAULT, STV_PROTECTED
 _WEAK_VERSION = 2  # VER_FLG_WEAK: the linker only warns if such a version is absent
-_SYMBOL = frozendict({32: "I8xBBH", 64: "IBBH16x"})  # st_name, st_info, st_other, st_shndx
+_PT_LOAD, _PT_DYNAMIC = 1, 2
+
+
+class _Layout(NamedTuple):
+    """The fields that are read, as `struct` formats."""
+
+    header: str  # e_phoff, e_phentsize, e_phnum
+    segment: str  # p_type, p_offset, p_vaddr, p_filesz
+    symbol: str  # st_name, st_info, st_other, st_shndx
+    word: str
+
+
+# By EI_CLASS: 32 and 64 bits.
+_LAYOUTS = frozendict(
+    {1: _Layout("28xI10xHH", "III4xI", "I8xBBH", "I"), 2: _Layout("32xQ14xHH", "I4xQQ8xQ", "IBBH16x", "Q")}
+)
+
+
+class _Tag(IntEnum):
+    NEEDED, HASH, STRTAB, SYMTAB, STRSZ, SONAME, RPATH, RUNPATH = 1, 4, 5, 6, 10, 14, 15, 29
+    GNU_HASH = 0x6FFFFEF5
+    VERDEF, VERDEFNUM, VERNEED, VERNEEDNUM = range(0x6FFFFFFC, 0x70000000)
 
 
 class Linking(NamedTuple):
@@ -91,73 +110,107 @@ def read_linking(entry: Entry) -> Linking:
 def _dynamic(content: bytes | BinaryIO, name: str, where: str) -> Iterator[_Tables | None]:
     file = io.BytesIO(content) if isinstance(content, bytes) else content
     file.seek(0)
-    # Kernels come by the thousand and link to nothing, so the header decides before pyelftools starts.
-    magic, kind, machine = struct.unpack("<4s12xHH", file.read(20).ljust(20, b"\0"))
+    magic, bits, kind, machine = struct.unpack("<4sB11xHH", file.read(20).ljust(20, b"\0"))
     if magic != ELF_MAGIC or kind not in _LINKED_TYPES or machine == ELF_NPU:
         yield None
         return
     try:
-        segments = (part for part in ELFFile(file).iter_segments() if isinstance(part, DynamicSegment))
-        yield next(map(_Tables, segments), None)
-    except (ELFError, ValueError, OverflowError, OSError, AssertionError, LookupError, struct.error) as error:
-        raise PackError(f"{name} is a damaged ELF file: {error}", where=where) from error
+        tables = _Tables(file, _LAYOUTS[bits])
+        yield tables if tables.tags else None
+    except (ValueError, OSError, LookupError) as error:
+        reason = "a table is missing" if isinstance(error, LookupError) else error
+        raise PackError(f"{name} is a damaged ELF file: {reason}", where=where) from error
 
 
 class _Tables:
-    """The tables of a dynamic segment, which pyelftools finds. It would take seconds to decode large ones."""
+    """The tables of the dynamic segment, found as the dynamic linker finds them: without section headers.
 
-    def __init__(self, segment: DynamicSegment) -> None:
-        self.segment = segment
-        self.tags = list(segment.iter_tags())
-        self.values = {tag["d_tag"]: tag["d_val"] for tag in self.tags}
-        self.strings = self.read(self.offset("DT_STRTAB"), self.values["DT_STRSZ"])
+    pyelftools would take a third of the time of `which`, mostly to be imported, and seconds for a large library.
+    """
+
+    def __init__(self, file: BinaryIO, layout: _Layout) -> None:
+        self.file, self.layout, self.size = file, layout, file.seek(0, io.SEEK_END)
+        start, step, number = self.unpack(0, layout.header)
+        self.segments = [self.unpack(start + n * step, layout.segment) for n in range(number)]
+        # A file of debugging information has the segment, but not its content.
+        dynamic = (
+            self.records(at, size, layout.word * 2) for kind, at, _, size in self.segments if kind == _PT_DYNAMIC
+        )
+        self.tags = [(tag, value) for tag, value in takewhile(lambda tag: tag[0], next(dynamic, iter(())))]
+        self.values = dict(self.tags)
+        self.strings = self.read(self.offset(_Tag.STRTAB), self.values[_Tag.STRSZ]) if self.tags else b""
 
     def linking(self) -> Linking:
-        tags = [vars(tag) for tag in self.tags]
         required = [
             (self.string(library), self.string(version))
-            for at, (count, library, first) in self.chain(self.offset("DT_VERNEED"), "DT_VERNEEDNUM", "2xHIII")
-            for _, (flags, version) in self.chain(at + first, count, "4xH2xII")
+            for at, (number, library, first) in self.table(_Tag.VERNEED, _Tag.VERNEEDNUM, "2xHIII")
+            for _, (flags, version) in self.chain(at + first, number, "4xH2xII")
             if not flags & _WEAK_VERSION
         ]
         defined = [
             self.string(self.unpack(at + first, "I")[0])
-            for at, (first,) in self.chain(self.offset("DT_VERDEF"), "DT_VERDEFNUM", "12xII")
+            for at, (first,) in self.table(_Tag.VERDEF, _Tag.VERDEFNUM, "12xII")
         ]
-        return Linking(
-            needed=tuple(dict.fromkeys(tag["needed"] for tag in tags if "needed" in tag)),
-            required_versions=tuple(required),
-            defined_versions=tuple(defined),
-            **{key: tag[key] for tag in tags for key in ("soname", "runpath", "rpath") if key in tag},
+        soname, runpath, rpath = (
+            self.string(self.values[tag]) if tag in self.values else ""
+            for tag in (_Tag.SONAME, _Tag.RUNPATH, _Tag.RPATH)
         )
+        needed = dict.fromkeys(self.string(value) for tag, value in self.tags if tag == _Tag.NEEDED)
+        return Linking(soname, tuple(needed), runpath, rpath, tuple(required), tuple(defined))
 
     def exports(self) -> Iterator[str]:
-        layout = struct.Struct("<" + _SYMBOL[self.segment.elffile.elfclass])
-        table = self.read(self.offset("DT_SYMTAB"), self.segment.num_symbols() * layout.size)
-        for name, info, other, section in layout.iter_unpack(table):
+        size = self.symbol_count() * struct.calcsize("<" + self.layout.symbol)
+        for name, info, other, section in self.records(self.offset(_Tag.SYMTAB), size, self.layout.symbol):
             if section and info >> 4 and info & 0xF in _FUNCTION_TYPES and other & 3 in _VISIBLE:
                 yield self.string(name)
 
-    def chain(self, at: int, count: int | str, layout: str) -> Iterator[tuple[int, list[int]]]:
-        """Records whose last field is the distance to the next. `count` is their number, or the tag that has it."""
-        for _ in range(self.values.get(count, 0) if isinstance(count, str) else count):
+    def symbol_count(self) -> int:
+        """Only a hash table has it. In GNU's, the last symbol ends the last bucket's chain, with an odd hash."""
+        if _Tag.GNU_HASH not in self.values:
+            return self.unpack(self.offset(_Tag.HASH), "4xI")[0]
+        at = self.offset(_Tag.GNU_HASH)
+        buckets, first_hashed, filter_words = self.unpack(at, "III")
+        at += 16 + filter_words * struct.calcsize("<" + self.layout.word)
+        last_chain = max(self.unpack(at, f"{buckets}I"), default=0)
+        if last_chain < first_hashed:
+            return first_hashed
+        hashes = at + 4 * (buckets - first_hashed)
+        return next(symbol + 1 for symbol in count(last_chain) if self.unpack(hashes + 4 * symbol, "I")[0] & 1)
+
+    def table(self, start: _Tag, number: _Tag, layout: str) -> Iterable[tuple[int, list[int]]]:
+        return self.chain(self.offset(start), self.values[number], layout) if start in self.values else ()
+
+    def chain(self, at: int, number: int, layout: str) -> Iterator[tuple[int, list[int]]]:
+        """Records whose last field is the distance to the next, each with its offset."""
+        for _ in range(number):
             *fields, distance = self.unpack(at, layout)
             yield at, fields
             if not distance:
                 break
             at += distance
 
-    def offset(self, tag: str) -> int:
-        return self.segment.get_table_offset(tag)[1] or 0
+    def offset(self, tag: _Tag) -> int:
+        """In the file. A tag gives an address in memory."""
+        address = self.values[tag]
+        for kind, at, start, size in self.segments:
+            if kind == _PT_LOAD and start <= address < start + size:
+                return at + address - start
+        raise ValueError("a table lies in no segment")
+
+    def records(self, at: int, size: int, layout: str) -> Iterator[tuple[int, ...]]:
+        return struct.iter_unpack("<" + layout, self.read(at, size - size % struct.calcsize("<" + layout)))
 
     def unpack(self, at: int, layout: str) -> tuple[int, ...]:
         return struct.unpack("<" + layout, self.read(at, struct.calcsize("<" + layout)))
 
     def read(self, at: int, size: int) -> bytes:
-        if at + size > self.segment.elffile.stream_len:
+        if size and at + size > self.size:
             raise ValueError("a table lies past the end of the file")
-        self.segment.stream.seek(at)
-        return bytes(self.segment.stream.read(size))
+        self.file.seek(min(at, self.size))
+        return self.file.read(size)
 
     def string(self, at: int) -> str:
-        return self.strings[at : self.strings.index(0, at)].decode(errors="replace")
+        end = self.strings.find(0, min(at, len(self.strings)))
+        if end < 0:
+            raise ValueError("a name lies outside the string table")
+        return self.strings[at:end].decode(errors="replace")

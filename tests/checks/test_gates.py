@@ -66,4 +66,4 @@ def test_installing_a_package_loads_no_lint_rule(cli, packages):
     words = "install", packages.build({"lib/a": ""}), "--prefix", "cann"
     loaded = cli(*words, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "opp_pack.engine.operations.install" in loaded
-    assert not [name for name in ("opp_pack.checks", "lxml", "jinja2", "elftools") if name in loaded]
+    assert not [name for name in ("opp_pack.checks", "lxml", "jinja2") if name in loaded]
