@@ -57,8 +57,8 @@ class Host:
         return parse_config(read_text(self.config)).names
 
     def is_misspelt(self, provider: Provider) -> bool:
-        """Whether config.ini has it only with spaces, which the runtime takes for a part of its name."""
-        as_written = rf"[=,]{re.escape(provider.name)}(,|\r*$)"
+        """Whether config.ini has it only in a way that the runtime misreads, such as with spaces."""
+        as_written = rf"priority.*[=,]{re.escape(provider.name)}(,|\r*$)"
         return provider.found_by == CONFIG and not re.search(as_written, read_text(self.config), re.MULTILINE)
 
     def prefix_meant(self) -> str | None:

@@ -157,6 +157,8 @@ def _read(entry: Entry, name: str, role: str, tree: ProviderTree, operator: str)
     if role == HEADER:
         is_wanted = os.fsencode(f"aclnn{operator}") in data or not operator
         return [function.name for function in read_functions(data, name)] if is_wanted else []
+    if b"\0" in data[:4]:  # Python's parser would take it, but CANN's does not
+        raise PackError("not UTF-8 text, as JSON must be")
     if role == INDEX:
         if operator and tree.is_built_in and os.fsencode(f'"{operator}"') not in data:  # these are megabytes each
             return {}

@@ -69,7 +69,7 @@ def look_up(host: Host, name: str, chip: str) -> WhichResult:
         if _has(inventory, operator, chip):
             chain = tuple(_Chain(provider, inventory, loader, operator).links(by_function))
             if host.is_misspelt(provider):
-                reason = f"in {CONFIG}, but with spaces that CANN takes for a part of its name"
+                reason = f"in {CONFIG}, but written so that CANN does not find it"
                 providers.append(OperatorProvider(*provider, False, reason, chain))
                 continue
             offers = _offers(chain, by_function)

@@ -131,6 +131,7 @@ FAULTS = [
     ("missing-tiling", "is missing", Case({TILING: None}), False),
     ("missing-tiling", "damaged ELF", Case({TILING: lambda: library(NATIVE)[:200]}), False),
     ("broken-ops-info", "not valid JSON", Case({OPS_INFO: ""}), False),
+    ("broken-ops-info", "not UTF-8", Case({OPS_INFO: ops_info("AddCustom").encode("utf-16")}), False),
     ("broken-kernel-index", "is missing", Case({INDEX: None}), False),
     ("missing-kernel", "AddCustom_1f.o", Case({f"{KERNEL}.o": None}), False),
     ("kernel-checksum", "sha256", Case({f"{KERNEL}.o": "other"}, options={"checksums": True}), False),

@@ -27,7 +27,8 @@ _PACKAGES = ("math", "nn", "cv", "transformer", "oam")
 _PACKAGE = re.compile(r"(?:ops-info-|libopapi_|(?:^|/)ops_)([a-z]+)(?:[./]|$)")
 _IN_A_VENDOR = re.compile(r"((?:.*/)?vendors)/([^/]+)/", re.DOTALL)
 _OPS_INFO = re.compile(rf"(?:{TBE}/config/([^/]+)/|(?:{'|'.join(CPU_CONFIGS)})/(?=.*aicpu))[^/]+\.json")
-_LIST_LINE = re.compile(r"(?!\ufeff?#).*priority")
+_LIST_LINE = re.compile(r"(?!\ufeff?#).*priority", re.IGNORECASE)
+_COMMENT = re.compile(r"\s+(?=[#;])")
 _MAX_NAMED = 8
 
 
@@ -60,17 +61,23 @@ def parse_config(text: str) -> VendorList:
     number = next((n for n, line in enumerate(lines) if _LIST_LINE.match(line)), None)
     line = "" if number is None else lines.pop(number)
     others = [other.strip("\ufeff\r") for other in lines]
-    written = [name for name in line.partition("=")[2].split(",") if name]
-    names = list(dict.fromkeys(filter(None, map(str.strip, written))))
+    value, *comment = _COMMENT.split(line.partition("=")[2], maxsplit=1)
+    others += [each.strip() for each in comment]
+    written = [name for name in value.split(",") if name]
+    names = list(dict.fromkeys(filter(None, (name.strip().strip("\"'") for name in written))))
     if "\0" in text and not names:
         return VendorList([], [], ["it has NUL bytes, as UTF-16 does"])
     if not names:
         return VendorList([], others, ["its list is empty" if line else "it has no load_priority line"])
     faults = ["load_priority is not its first line, which is the only line that graphs read"] if number else []
-    if not line.startswith("load_priority="):
+    if "priority" not in line.partition("=")[0]:
+        faults.append("load_priority is not written in lower case")
+    elif not line.startswith("load_priority="):
         faults.append("torch_npu does not see the list, since other characters stand around load_priority")
     if any(name != name.strip() for name in written):
         faults.append("spaces or a Windows line end in its list count as part of a vendor's name")
+    if comment or any(mark in value for mark in "\"'"):
+        faults.append("a comment or quotation marks in its list count as part of a vendor's name")
     return VendorList(names, others, faults)
 
 
