@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
+from .host_contests import host_runs
 from .measuring import Run, shell
 
 # The options with which CANN calls makeself.
@@ -100,6 +101,7 @@ def contests(arch: str, example: Path) -> dict[str, list[Run]]:
             synced("uninstall", f"opp-pack uninstall ops {PREFIX}", installed, ours=True),
             synced("rpm -e", 'rpm --root "$PWD/root" --nodeps -e ops', WITH_RPM),
         ],
+        "host": host_runs(),
         "start": [
             Run("--help", "opp-pack --help", ours=True),
             Run("list the example", f"cd '{example}' && opp-pack list", ours=True),
