@@ -118,6 +118,9 @@ class Model:
             below = stack.pop(-2)  # an edit stays where it is, and a package's file takes it on
             if below.holders != {USER}:
                 stack[-1] = Layer(below.content, below.holders, stack[-1].edit)
+        for layer in stack:
+            if layer.edit == layer.content and layer.holders != {USER}:  # nothing tells it from the shipped file
+                layer.edit = None
         return stack[-1].holders & wanted.keys() if any(layer is visible for layer in stack[:-1]) else set()
 
     def _arrive(self, stack, path, name, content, overwrite, under, beneath):
