@@ -95,11 +95,12 @@ def test_one_call_builds_each_format_for_each_architecture(build):
 def test_sums_keep_the_packages_that_are_still_in_the_directory(build):
     project = build.project()
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda version: build.run(project, version=version), ["1", "2", "3", "4\\x"]))
+        list(pool.map(lambda version: build.run(project, version=version), ["1", "2", "3"]))
+    build.run(project, "--chip-name", "a\\x", version="4")
     (project / f"dist/ops_2_linux-{NATIVE}.tar.zst").unlink()
     (project / "stage/ops.ini").write_text("changed")
     build.run(project, version="3")
-    assert listed(project / "dist") == [f"ops_{version}_linux-{NATIVE}.tar.zst" for version in ("1", "3", "4\\x")]
+    assert listed(project / "dist") == [f"{name}_linux-{NATIVE}.tar.zst" for name in ("a\\x-ops_4", "ops_1", "ops_3")]
 
 
 def test_a_failed_build_changes_nothing_in_the_directory(build):

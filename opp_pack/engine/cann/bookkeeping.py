@@ -61,7 +61,7 @@ def complete(
         added += [Entry(posixpath.dirname(path), DIR, IMPLIED_MODE) for path in checks[:1]]
         added += [uninstaller_entry(directory)] if uninstaller else []
         added += [entry for entry in descriptions(release) if entry.path not in shipped or not _may_ship(entry)]
-        added.append(generated(info_path(name, INSTALL_INFO), install_info(identity, options, used_at), 0o640))
+        added.append(generated(info_path(name, INSTALL_INFO), install_info(release, options, used_at), 0o640))
         added.append(Entry(posixpath.dirname(DATABASE), DIR, IMPLIED_MODE))
         for entry in chosen if added[-1].path in shipped else ():
             if entry.path == added[-1].path and entry.kind == FILE:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from ..model.entries import DIR, Entry, Identity, machine_arch
+from ..model.paths import all_ancestors
 from ..transaction.prefix import Prefix
 from . import stock
 from .filelist import FileList
+
+_LIBRARY = re.compile(r"\.(a|so(\.[0-9]+)*)$|(^|/)(lib|lib64|devlib)/")
 
 
 def key_for(prefix: Prefix, identity: Identity) -> str:
@@ -27,16 +31,19 @@ def key_for(prefix: Prefix, identity: Identity) -> str:
 
 
 def additions(prefix: Prefix, identity: Identity, entries: Sequence[Entry]) -> list[Entry]:
-    """The paths that name the other architecture, except those that the native package has."""
+    """The libraries whose path names the other architecture, except those that the native package has."""
     native = prefix.state.packages.get(identity.name)
     taken = prefix.record(native).entries if native else {}
     listed = FileList.read(prefix, identity.share_name)
     prefix.feedback.message(
-        f"note: {identity.name} is installed for another architecture, so only the paths that name "
+        f"note: {identity.name} is installed for another architecture, so only the libraries for "
         f"{identity.arch} are added, as {identity.name}:{identity.arch}"
     )
-    return [
-        entry
+    libraries = {
+        entry.path
         for entry in entries
-        if identity.arch in entry.path and (entry.kind == DIR or not (entry.path in taken or listed.holds(entry.path)))
-    ]
+        if entry.kind != DIR and identity.arch in entry.path and _LIBRARY.search(entry.path)
+        if entry.path not in taken and not listed.holds(entry.path)
+    }
+    wanted = libraries | {directory for directory in all_ancestors(libraries) if identity.arch in directory}
+    return [entry for entry in entries if entry.path in wanted]

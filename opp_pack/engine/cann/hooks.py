@@ -15,6 +15,7 @@ from ..system.users import primary_group, user_name
 from ..transaction.prefix import Prefix
 
 _LOG = "hook.log"
+_STOCK_INSTALLER = "install_common_parser.sh"
 
 
 def is_hook(entries: Sequence[Entry], path: str, package: Package | None) -> bool:
@@ -33,10 +34,11 @@ def run(prefix: Prefix, identity: Identity, path: str, stage: str, quiet: bool) 
     user = _user_for(prefix, path)
     store.create(_LOG, b"", user)
     log = os.path.join(store.path, _LOG)
+    root = os.path.realpath(prefix.path)  # a hook writes it into files, which outlast the link `cann`
     arguments = [
-        f"--install-path={os.path.dirname(prefix.path)}",
-        f"--version-dir={os.path.basename(prefix.path)}",
-        f"--common-parse-dir={prefix.path}",
+        f"--install-path={os.path.dirname(root)}",
+        f"--version-dir={os.path.basename(root)}",
+        f"--common-parse-dir={root}",
         f"--logfile={log}",
         f"--stage={stage}",
         f"--quiet={'y' if quiet else 'n'}",
@@ -44,8 +46,11 @@ def run(prefix: Prefix, identity: Identity, path: str, stage: str, quiet: bool) 
         f"--hetero-arch={'n' if identity.arch == machine_arch() else 'y'}",
     ]
     command = [*interpreter(prefix.text(path) or ""), script, *arguments]
+    # CANN's own hooks find their wheels from the top of the payload. Any other hook runs in its own directory.
+    here = os.path.dirname(script)
+    directory = root if os.path.exists(os.path.join(here, _STOCK_INSTALLER)) else here
     # The hook inherits the lock, so that the prefix stays locked until it ends, even if we are killed.
-    status = run_script(command, os.path.dirname(script), prefix.tree.root, prefix.feedback.message, user)
+    status = run_script(command, directory, prefix.tree.root, prefix.feedback.message, user)
     logged = os.fsdecode(store.tree.read(_LOG) or b"").splitlines()
     if not logged:
         store.tree.delete(_LOG)

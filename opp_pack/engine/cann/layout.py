@@ -53,8 +53,3 @@ def read_settings(text: str) -> dict[str, str]:
     lines = (_COMMENT.sub("", line) for line in text.lstrip("\ufeff").splitlines())
     pairs = (line.partition("=") for line in lines)
     return {key.strip(): value.strip().strip("\"'") for key, equals, value in pairs if equals}
-
-
-def setting_prefix(share_name: str) -> str:
-    """How a package's keys in ascend_install.info start. They are names of shell variables."""
-    return re.sub(r"[^A-Z0-9]", "_", share_name.upper())

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from ..archive.release import Release
 from ..model.entries import Entry
 from ..model.selection import resolve_collisions, select
@@ -19,4 +21,6 @@ def choose(
         chosen = cross_arch.additions(prefix, release.identity, resolve_collisions(chosen))
     elif options.layout != Layout.CANN:
         chosen = bookkeeping.vendors_only(chosen)
-    return bookkeeping.complete(release, chosen, options, prefix.path[len(docker_root) :], is_cross_arch)
+    # Like the stock scripts, write the directory itself into files, and not the link `cann` that leads there today.
+    used_at = os.path.realpath(prefix.path)[len(docker_root) :] or "/"
+    return bookkeeping.complete(release, chosen, options, used_at, is_cross_arch)

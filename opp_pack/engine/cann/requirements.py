@@ -16,7 +16,12 @@ from .version_info import parse_requirements
 
 
 def enforce(
-    prefix: Prefix, new: Identity, version_info: str, force: bool, alongside: Sequence[tuple[Identity, str]] = ()
+    prefix: Prefix,
+    new: Identity,
+    version_info: str,
+    force: bool,
+    alongside: Sequence[tuple[Identity, str]] = (),
+    allow_absent: bool = True,
 ) -> None:
     """Refuse a package that does not go with the installed ones, or they with it. With `force`, only warn.
 
@@ -37,8 +42,10 @@ def enforce(
     for requirement in parse_requirements(version_info, VERSION_INFO):
         needs = f"{new.name} {new.version} requires {requirement.package} {requirement.text}"
         version = versions.get(stock.canonical_name(requirement.package))
-        if version is None:
+        if version is None and allow_absent:
             warn(f"warning: {needs}, which is not installed yet")
+        elif version is None:
+            broken.append(f"{needs}, which is not installed")
         elif not requirement.admits(version):
             broken.append(f"{needs}, but {version} is installed")
     names = {stock.canonical_name(new.name), stock.canonical_name(new.share_name)}

@@ -18,7 +18,10 @@ from ..transaction.write_files import write_files
 
 
 def extract(release: Release, directory: str, feedback: Feedback) -> None:
-    """Everything belongs to the caller. No name at the top of the package may be in the directory already."""
+    """Everything belongs to the caller, who may add files to each directory.
+
+    No name at the top of the package may be in the directory already.
+    """
     entries, ids = resolve_collisions(release.declarations), current_ids()
     require_inside(entries)
     tops = [entry.path for entry in entries if "/" not in entry.path]
@@ -34,6 +37,6 @@ def extract(release: Release, directory: str, feedback: Feedback) -> None:
                 with block_stop_signals():
                     for name in tops:
                         os.rename(name, name, src_dir_fd=private.root, dst_dir_fd=tree.root)
-                    set_all({e.path: Attributes(e.mode, *ids) for e in entries if e.kind == DIR}, tree)
+                    set_all({e.path: Attributes(e.mode | 0o700, *ids) for e in entries if e.kind == DIR}, tree)
         finally:
             tree.delete(scratch)

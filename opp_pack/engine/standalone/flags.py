@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from ..model.entries import Identity
+from ..archive.release import Release
+from ..cann.bookkeeping import is_vendor_package
 
 _ACTIONS = {
     "full": "install everything",
@@ -17,10 +18,11 @@ _ACTIONS = {
     "info": "describe this package",
     "list": "list its files",
 }
+_OTHER_SPELLINGS = {"full": ["--install"], "run": ["--docker"]}
 _SWITCHES = {
-    "--check": "check the archive and the requirements (first, if it is to be installed)",
     "--dry-run": "show what would change, and change nothing",
     "--quiet": "ask nothing; this installer never does",
+    "--nox11": "open no terminal; this installer never does",
     "--force": "accept an older version, or unmet requirements",
     "--overwrite": "take over files that belong to another package, or to none",
     "--no-hooks": "do not run the package's hooks",
@@ -32,20 +34,29 @@ _SWITCHES = {
 }
 
 
-def parse_flags(program: str, identity: Identity, arguments: list[str]) -> argparse.Namespace:
+def parse_flags(program: str, release: Release, arguments: list[str]) -> argparse.Namespace:
+    """A vendor's package installs when no action is named, and `implied` is then true."""
+    is_vendor = is_vendor_package(release)
     parser = argparse.ArgumentParser(
         prog=program.replace("%", "%%"),
-        usage="%(prog)s ACTION [OPTION ...]",
-        description=f"Installs {identity}.",
-        epilog="Example: %(prog)s --full --install-path=/usr/local/Ascend",
+        usage=f"%(prog)s {'[ACTION]' if is_vendor else 'ACTION'} [OPTION ...]",
+        description=f"Installs {release.identity}.",
+        epilog="Without an action, it installs into vendors/ in --install-path, else in $ASCEND_CUSTOM_OPP_PATH, "
+        "else in $ASCEND_OPP_PATH."
+        if is_vendor
+        else "Example: %(prog)s --full --install-path=/usr/local/Ascend",
         allow_abbrev=False,
     )
     actions = parser.add_argument_group("actions").add_mutually_exclusive_group()
     for name, meaning in _ACTIONS.items():
-        spellings = [f"--{name}", *(["--install"] if name == "full" else [])]
+        spellings = [f"--{name}", *_OTHER_SPELLINGS.get(name, ())]
         actions.add_argument(*spellings, dest="action", action="store_const", const=name, help=meaning)
     option = parser.add_argument
-    option("--install-path", metavar="PATH", help="default: /usr/local/Ascend for root, else ~/Ascend")
+    option("--version", action="version", version=release.identity.version.replace("%", "%%"), help="print its version")
+    checks = "check the archive and the requirements (first, if it is to be installed)"
+    option("--check", "--pre-check", action="store_true", help=checks)
+    default = "see below" if is_vendor else "/usr/local/Ascend for root, else ~/Ascend"
+    option("--install-path", metavar="PATH", help=f"where to install; default: {default}")
     option("--docker-root", metavar="DIR", default="", help="put DIR in front of the install path")
     option("--chip", metavar="C", help="install only the part for this chip")
     option("--feature", metavar="F", help="install only this feature")
@@ -61,6 +72,9 @@ def parse_flags(program: str, identity: Identity, arguments: list[str]) -> argpa
         parser.error("a path is empty")
     if flags.noexec:
         flags.action = None
-    if not (flags.action or flags.check or flags.extract):
+    flags.implied = not (flags.action or flags.check or flags.extract)
+    if flags.implied and (flags.noexec or not is_vendor):
         parser.error("--noexec needs --extract=DIR" if flags.noexec else "say what to do: --full, or see --help")
+    if flags.implied:
+        flags.action = "full"
     return flags

@@ -8,13 +8,11 @@ from argparse import Namespace
 from ..archive.package import Package
 from ..archive.release import Release, release_of
 from ..cann import bookkeeping, cross_arch, requirements
-from ..cann.layout import default_install_path, is_version_directory, version_directory
 from ..cann.version_info import parse_requirements
 from ..model.entries import machine_arch
 from ..model.errors import PackError
 from ..model.feedback import Feedback
 from ..model.listing import LIST_HEADER, list_entry, list_rows
-from ..model.paths import STATE_DIR
 from ..model.selection import INSTALL_TYPES, Selection, resolve_collisions, select
 from ..model.text import aligned, count, human_size
 from ..operations.extract import extract
@@ -25,6 +23,7 @@ from ..operations.verify import verify_package, verify_prefix
 from ..state.records import Layout
 from ..transaction.prefix import Access, open_prefix
 from .console import print_change_report, print_json, print_message, print_plain_table, print_verify_report, run_command
+from .destination import choose_destination, image_at
 from .flags import parse_flags
 
 
@@ -35,7 +34,7 @@ def main(path: str, arguments: list[str]) -> int:
 def _run(path: str, arguments: list[str]) -> int:
     package, feedback = Package(path), Feedback(print_message)
     release = release_of(package)
-    flags = parse_flags(path, release.identity, arguments)
+    flags = parse_flags(path, release, arguments)
     if flags.check:
         print_message(verify_package(package, feedback).summary)
     if flags.extract and not flags.dry_run:
@@ -50,25 +49,29 @@ def _run(path: str, arguments: list[str]) -> int:
 
 def _act(release: Release, flags: Namespace, feedback: Feedback) -> int:
     identity = release.identity
-    root = os.path.abspath(_expanded(flags.docker_root)).rstrip("/") if flags.docker_root else ""
-    prefix, layout, origin = _destination(release, flags.install_path, root)
+    image = image_at(flags.docker_root)
+    prefix, layout, origin = choose_destination(release, flags.install_path, image, flags.implied)
     print_message(f"Prefix: {prefix} ({origin})")
+    if flags.check and flags.action in (None, *INSTALL_TYPES, "upgrade"):
+        with open_prefix(prefix, Access.PREVIEW, feedback) as opened:
+            requirements.enforce(opened, identity, bookkeeping.version_info(release), flags.force, allow_absent=False)
+    if not flags.action:
+        return 0
     if flags.action in (*INSTALL_TYPES, "upgrade"):
         if identity.arch != machine_arch():
             print_message(f"note: this package is for {identity.arch}, and this machine is {machine_arch()}")
-        print_change_report(install([release], _install_options(flags, prefix, layout, root), feedback), flags.json)
-        if flags.setenv:
-            print_message("Add this to your shell's start-up file:")
-            print_message(f"  source {bookkeeping.environment_script(release, prefix, layout)}")
+        print_change_report(
+            install([release], _install_options(flags, prefix, layout, image.root), feedback), flags.json
+        )
+        if flags.setenv or (layout == Layout.LOOSE and not flags.dry_run):  # CANN does not look there by itself
+            print_message("Add this to your shell's start-up file:" if flags.setenv else "To use the operators, run:")
+            print_message(f"  source {bookkeeping.environment_script(release, prefix[len(image.root) :], layout)}")
         return 0
     with open_prefix(prefix, Access.PREVIEW if flags.dry_run else Access.READ, feedback) as opened:
         key = cross_arch.key_for(opened, identity)
         installed = opened.state.packages.get(key)
-        if flags.action and installed and installed.identity.arch != identity.arch:
+        if installed and installed.identity.arch != identity.arch:
             raise PackError(f"{installed.identity} is installed in {prefix}, and this is for {identity.arch}")
-        if not flags.action:
-            requirements.enforce(opened, identity, bookkeeping.version_info(release), flags.force)
-            return 0
     if flags.action == "verify":
         result = verify_prefix(prefix, identity, feedback)
         print_verify_report(result, flags.json)
@@ -80,30 +83,6 @@ def _act(release: Release, flags: Namespace, feedback: Feedback) -> int:
             uninstall(prefix, [key], feedback, flags.dry_run, not flags.no_hooks, flags.quiet), flags.json
         )
     return 0
-
-
-def _destination(release: Release, install_path: str | None, root: str) -> tuple[str, str, str]:
-    """The prefix, its layout, and where it came from."""
-    vendor, operators = bookkeeping.is_vendor_package(release), os.environ.get("ASCEND_OPP_PATH")
-    if vendor and operators and not install_path:
-        directory = root + os.path.abspath(operators)
-        if os.path.basename(directory) == "opp":
-            return os.path.dirname(directory), Layout.CANN, "from $ASCEND_OPP_PATH"
-        return directory, Layout.OPP, "from $ASCEND_OPP_PATH"
-    directory = root + os.path.abspath(_expanded(install_path or default_install_path()))
-    origin = "from --install-path" if install_path else "the default"
-    used_before = os.path.isdir(os.path.join(directory, STATE_DIR)) and not is_version_directory(directory)
-    if vendor and install_path and (used_before or not is_version_directory(version_directory(directory))):
-        return directory, Layout.LOOSE, origin
-    return version_directory(directory), Layout.CANN, origin
-
-
-def _expanded(path: str) -> str:
-    """No shell expands the ~ in --install-path=~/Ascend."""
-    expanded = os.path.expanduser(path)
-    if expanded.startswith("~"):
-        raise PackError(f"there is no home directory for {path}", "Give --install-path in full.")
-    return expanded
 
 
 def _install_options(flags: Namespace, prefix: str, layout: str, root: str) -> InstallOptions:

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from tests.support import Link, mode, tool
+from tests.support import DIRECTORY, NATIVE, Link, mode, snapshot, tool, write_tree
 
 VENDOR = "opp/vendors/{}/op_api/lib/libcust_opapi.so"
 
@@ -14,7 +14,7 @@ def test_an_install_describes_itself_to_canns_tools(machine, packages):
     settings = machine.read("share/info/ops_nn/ascend_install.info").splitlines()
     assert settings[2:] == [
         "OPS_NN_INSTALL_TYPE=run",
-        f"OPS_NN_INSTALL_PATH_VAL={machine.path.parent}",
+        f"OPS_NN_INSTALL_PATH_VAL={machine.path}",
         "OPS_NN_VERSION=9.1.0",
     ]
     assert machine.read("share/info/ops_nn/version.info") == "Version=9.1.0\nversion_dir=cann\n"
@@ -29,6 +29,49 @@ def test_an_install_describes_itself_to_canns_tools(machine, packages):
         0o640,
         0o500,
     ]
+
+
+@pytest.mark.parametrize(
+    "name, script, start, keys",
+    [
+        ("runtime", None, "Runtime", 8),
+        ("hixl", "", "HIXL", 8),
+        ("hcomm", "#!/bin/sh", "Hcomm", 8),
+        ("ge-x", 'keys="GE-X_Install_Type GE-X_UserName GE-X_UserGroup GE-X_Install_Path_Param"', "GE-X", 4),
+    ],
+)
+def test_each_package_has_its_own_spelling_of_its_settings(machine, packages, name, script, start, keys):
+    files = {"opp/a": "a"} | ({} if script is None else {f"share/info/{name}/script/install.sh": script})
+    machine.install(packages.release(files, name=name), type="devel")
+    settings = machine.read(f"share/info/{name}/ascend_install.info").splitlines()
+    assert {f"{start}_Install_Type=devel", f"{start}_Install_Path_Param={machine.path.parent}"} < set(settings)
+    assert len(settings) == keys
+
+
+def test_files_name_the_directory_that_the_link_cann_leads_to(cli, packages, tmp_path):
+    write_tree(tmp_path, {"cann-9/share/info": DIRECTORY, "cann": Link("cann-9")})
+    files = {"s/ops_custom_install.sh": '#!/bin/sh\necho "$2"', "share/info/ops/bin/prereq_check.bash": ""}
+    package = packages.build(files, info="<install_script>s/install.sh</install_script>")
+    assert "--version-dir=cann-9\n" in cli("install", package, "--prefix", "cann").stderr
+    assert f"VAL={tmp_path}/cann-9\n" in (tmp_path / "cann/share/info/ops/ascend_install.info").read_text()
+    assert (tmp_path / f"cann/{NATIVE}-linux/bin/prereq_check.bash").read_text().splitlines() == [
+        "#!/usr/bin/env bash",
+        f"{tmp_path}/cann-9/share/info/ops/bin/prereq_check.bash",
+    ]
+    cli("uninstall", "ops", "--prefix", "cann")
+    assert set(snapshot(tmp_path / "cann-9")) == {"share", "share/info"}
+
+
+def test_a_rollback_gives_a_vendor_its_place_in_the_list_again(machine, packages):
+    machine.write("opp/vendors/config.ini", "# notes\nother=1\n", 0o644)
+    before = machine.tree()
+    for name, vendor, version in (("a", "a", "1"), ("b", "b", "1"), ("a", "c", "2")):
+        machine.install(packages.release({VENDOR.format(vendor): ""}, version, name))
+    machine.rollback("a")
+    assert machine.read("opp/vendors/config.ini") == "load_priority=b,a\n# notes\nother=1\n"
+    machine.uninstall("a")
+    machine.uninstall("b")
+    assert machine.tree() == before
 
 
 def test_the_lines_of_stock_packages_stay_as_they_are(machine, packages):

@@ -127,3 +127,10 @@ def test_an_upgrade_with_a_hook_rewrites_only_what_changed(machine, hooked):
     inode = (machine.path / "opp/file").stat().st_ino
     result = machine.install(hooked("2", "true"))
     assert (machine.path / "opp/file").stat().st_ino == inode and "opp/file" not in [row.path for row in result.paths]
+
+
+def test_a_hook_that_was_written_for_canns_installer_runs_at_the_top_of_the_tree(machine, packages):
+    files = {"s/ops_custom_install.sh": '#!/bin/sh\ncat "$PWD/lib/a.txt"', "s/install_common_parser.sh": ""}
+    info = "<install_script>s/install.sh</install_script>"
+    machine.install(packages.release({**files, "lib/a.txt": "found"}, info=info))
+    assert "found" in machine.said

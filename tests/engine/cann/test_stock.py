@@ -67,9 +67,9 @@ def test_a_stock_install_over_ours_is_reported_and_survives_our_uninstall(machin
 
 
 @pytest.mark.parametrize("native", ["ours", "stock"])
-def test_a_foreign_build_adds_its_own_paths_beside_the_native_package(machine, packages, native):
+def test_a_foreign_build_adds_its_libraries_beside_the_native_package(machine, packages, native):
     def files(arch):
-        return {"opp/lib.so": arch, f"opp/linux/{arch}/lib.so": arch}
+        return {"opp/lib.so": arch, f"opp/linux/{arch}/lib.so": arch, f"{arch}-linux/include/a.h": arch}
 
     if native == "ours":
         machine.install(packages.release(files(NATIVE)))
@@ -80,7 +80,7 @@ def test_a_foreign_build_adds_its_own_paths_beside_the_native_package(machine, p
     after = machine.tree()
     assert {path for path in before if before[path] != after[path]} == {"cann_uninstall.sh"}
     assert machine.read(f"opp/linux/{CROSS_ARCH}/lib.so") == CROSS_ARCH
-    assert set(machine.status()) == {"ops", f"ops:{CROSS_ARCH}"}
+    assert set(machine.status()) == {"ops", f"ops:{CROSS_ARCH}"} and f"{CROSS_ARCH}-linux" not in after
     machine.uninstall(f"ops:{CROSS_ARCH}")
     assert machine.tree() == before
 

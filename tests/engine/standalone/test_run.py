@@ -24,8 +24,6 @@ from tests.support import (
     write_tree,
 )
 
-VENDOR = {"opp/vendors/acme/op_api/lib/lib.so": "lib"}
-
 
 @pytest.fixture(params=[OLDEST_PYTHON, CURRENT_PYTHON])
 def call(request, home, uid, scratch):
@@ -59,7 +57,7 @@ def test_install_upgrade_rollback_and_cann_uninstall(call, built, home, uid, she
     old, new, prefix = built({"opp/说明 a": "old"}), built({"opp/b": "new"}, "2.0"), home / "Ascend/cann"
     where = f"--install-path={home}/Ascend"
     assert "is not installed" in call(new, "--upgrade", where, status=1).stderr
-    call(old, "--full", "--quiet", "--pylocal", where, shell=shell)
+    call(old, "--full", "--quiet", "--nox11", "--pylocal", where, shell=shell)
     assert mode(prefix / "opp/说明 a") == (0o444 if uid == 0 else 0o440)
     before = snapshot(prefix)
     assert "remove" in call(new, "--upgrade", "--dry-run", where).stdout
@@ -112,23 +110,25 @@ def test_flags_that_only_look(call, built, home):
     assert "runtime 9.1" in call(package, "--info").stdout
     assert "opp/a" in call(package, "--list").stdout
     assert "--install-path" in call(package, "--help").stdout
-    assert "not installed yet" in call(package, "--check", f"--install-path={home}").stderr
+    assert call(package, "--version").stdout == "1.0.0\n"
+    assert "runtime 9.1, which is not installed" in call(package, "--check", f"--install-path={home}", status=1).stderr
+    call(package, "--pre-check", "--full", f"--install-path={home}", status=1)
     assert "say what to do" in call(package, status=2).stderr
     call(package, "--full", "--uninstall", status=2)
     call(package, "--full", "--install-path=", status=2)
     assert os.listdir(home) == []
 
 
-def test_extract_only_unpacks(call, built, home):
+def test_extract_only_unpacks_into_directories_that_can_be_added_to(call, built, home):
     package = built({"opp/a": "a"})
     call(package, "--noexec", "--extract=out")
-    assert os.listdir(home / "out") == ["opp"] and mode(home / "out/opp") == 0o550
+    assert os.listdir(home / "out") == ["opp"] and mode(home / "out/opp") == 0o750
     assert "exists already" in call(package, "--noexec", "--extract=out", status=1).stderr
 
 
 def test_docker_root_goes_in_front_but_is_not_recorded(call, built, home):
     done = call(built({"opp/a": "a"}), "--full", "--setenv", f"--docker-root={home}/", "--install-path=/opt/A")
-    assert "OPS_INSTALL_PATH_VAL=/opt/A\n" in (home / "opt/A/cann/share/info/ops/ascend_install.info").read_text()
+    assert "OPS_INSTALL_PATH_VAL=/opt/A/cann\n" in (home / "opt/A/cann/share/info/ops/ascend_install.info").read_text()
     assert "set_env.sh" in done.stderr
 
 
@@ -137,18 +137,15 @@ def test_another_architecture_installs_with_a_notice(call, built, home):
     assert f"this package is for {CROSS_ARCH}, and this machine is {NATIVE}" in done.stderr
 
 
-def test_a_vendors_package_goes_where_ascend_opp_path_says(call, built, home):
-    call(built(VENDOR), "--full", env={"ASCEND_OPP_PATH": f"{home}/cann/opp"})
-    assert (home / "cann/opp/vendors/config.ini").read_text() == "load_priority=acme\n"
-
-
-def test_a_vendors_package_goes_into_any_directory_without_a_list(call, built, home):
-    package = built(VENDOR)
-    call(package, "--full", f"--install-path={home}/mine")
-    assert {path.count("/") for path in snapshot(home / "mine") if "acme" not in path} == {0}
-    assert (home / "mine/vendors/acme/bin/set_env.bash").is_file()
-    call(package, "--uninstall", f"--install-path={home}/mine")
-    assert snapshot(home / "mine") == {}
+def test_a_piped_file_asks_to_be_saved_and_a_cut_header_fails(packages, tmp_path):
+    content = packages.build({"opp/a": "a"}, suffix="run").read_bytes()
+    for shell in ("dash", "bash"):
+        piped = subprocess.run([tool(shell), "-s", "--", "--info"], input=content, capture_output=True)
+        assert piped.returncode == 1 and b"Save it first" in piped.stderr
+    header = content.partition(b"\x28\xb5\x2f\xfd")[0]
+    for length in range(len("#!/bin/sh\n{"), len(header), 37):
+        (tmp_path / "cut.run").write_bytes(header[:length])
+        assert subprocess.run([tool("dash"), tmp_path / "cut.run", "--info"], capture_output=True).returncode, length
 
 
 def test_a_missing_python_or_a_cut_file_is_explained(call, built):
@@ -198,6 +195,6 @@ def test_without_libzstd_only_a_gzip_build_installs(cli, tmp_path):
 
 
 def test_the_header_passes_shellcheck(packages, tmp_path):
-    content = packages.build({"opp/a": "a"}, "1", "it's $(x)", suffix="run").read_bytes()
+    content = packages.build({"opp/a": "a"}, "1", "it's `x`", suffix="run").read_bytes()
     (tmp_path / "header.sh").write_bytes(content.partition(b"\x28\xb5\x2f\xfd")[0])
     subprocess.run([tool("shellcheck"), tmp_path / "header.sh"], check=True)
