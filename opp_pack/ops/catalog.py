@@ -28,6 +28,8 @@ lazy from .paddle.version_file import read_version_file
 lazy from .readers.op_def import read_op_defs
 
 _MACROS = {"REG_OP": read_prototype, REGISTRATION: read_registration}
+# CANN 8's `latest` reaches these through links, as the runtime does. People also link a vendor into vendors/.
+_LINKED_PARTS = ("opp", "include", "lib64", "vendors")
 
 
 @dataclass(frozen=True)
@@ -101,9 +103,20 @@ def _files_under(directory: Path) -> Iterator[str]:
     def fail(error: OSError) -> None:
         raise error
 
-    for parent, directories, names in os.walk(directory, onerror=fail):
+    def is_entered(parent: str, name: str) -> bool:
+        path = os.path.join(parent, name)
         # Hidden directories hold other versions of the same files: a repository's, or those kept for a rollback.
-        directories[:] = [name for name in directories if not name.startswith(".")]
+        if name.startswith(".") or not os.path.islink(path):
+            return not name.startswith(".")
+        target = Path(path).resolve()
+        is_new = not any(target.is_relative_to(top) or top.is_relative_to(target) for top in entered)
+        if is_followed := is_new and (name in _LINKED_PARTS or os.path.basename(parent) == "vendors"):
+            entered.append(target)
+        return is_followed
+
+    entered = [directory.resolve()]
+    for parent, directories, names in os.walk(directory, onerror=fail, followlinks=True):
+        directories[:] = [name for name in directories if is_entered(parent, name)]
         yield from (os.path.join(parent, name) for name in names)
 
 

@@ -63,7 +63,8 @@ def look_up(host: Host, name: str, chip: str) -> WhichResult:
     by_function = name.startswith("aclnn")
     operator = name.removeprefix("aclnn").removesuffix(FIRST_STEP) if by_function else name
     function, loader = f"aclnn{operator}", Loader(host)
-    inventories = {provider: _read(host, provider, chip, operator) for provider in host.providers}
+    scans = {provider: scan(host, provider, with_kernels=False) for provider in host.providers}
+    inventories = {provider: take_inventory(tree, Feedback(), chip, operator) for provider, (tree, _) in scans.items()}
     providers, winners = [], dict[str, str]()
     for provider, inventory in inventories.items():
         if _has(inventory, operator, chip):
@@ -83,11 +84,8 @@ def look_up(host: Host, name: str, chip: str) -> WhichResult:
     else:
         summary = f"No provider has {f'a usable {asked}' if providers else asked}."
     hints = _risks(providers) if providers else _near_misses(host, inventories, name, operator, chip)
-    return WhichResult(operator, function, tuple(providers), summary, (*_search_faults(host, inventories), *hints))
-
-
-def _read(host: Host, provider: Provider, chip: str, operator: str) -> Inventory:
-    return take_inventory(scan(host, provider, with_kernels=False)[0], Feedback(), chip, operator)
+    faults = _search_faults(host, inventories, [path for _, closed in scans.values() for path in closed])
+    return WhichResult(operator, function, tuple(providers), summary, (*faults, *hints))
 
 
 def _has(inventory: Inventory, operator: str, chip: str) -> bool:
@@ -121,14 +119,16 @@ def _reason(provider: Provider, offers: list[str], won: list[str], winners: dict
     return f"{place}, and nothing before it provides this{part}"
 
 
-def _search_faults(host: Host, inventories: dict[Provider, Inventory]) -> Iterator[str]:
-    """What keeps the runtime, or this process, from seeing all providers."""
+def _search_faults(host: Host, inventories: dict[Provider, Inventory], unlisted: list[str]) -> Iterator[str]:
+    """What keeps the runtime, or this process, from seeing all. `unlisted` has the paths that it could not scan."""
     if closed := User().barrier(host.config):
         yield f"You cannot read {closed}, so no vendor in {CONFIG} is searched."
     elif os.path.exists(host.config) and (faults := parse_config(read_text(host.config)).faults):
         yield f"{host.config} is badly written: {'; '.join(faults)}."
     elif not os.path.isdir(host.opp) and (meant := host.prefix_meant()):
         yield f"There is no {host.opp}. Did you mean --prefix {meant}?"
+    if unlisted:
+        yield f"You cannot read {some_names(unlisted)}, so the answer may be incomplete."
     for inventory in inventories.values():
         for file, unreadable in inventory.unreadable.items():
             yield f"{inventory.tree.files[file].source!s} cannot be read: {unreadable.reason}."
@@ -154,7 +154,8 @@ def _near_misses(
         if chips := _other_chips(inventory, operator, chip):
             yield f"{provider.name} has it only for {some_names(chips)}."
     for vendor in () if User().barrier(host.config) else host.unlisted_vendors():
-        if _has(_read(host, vendor, chip, operator), operator, chip):
+        tree, _ = scan(host, vendor, with_kernels=False)
+        if _has(take_inventory(tree, Feedback(), chip, operator), operator, chip):
             yield f"{vendor.directory} has it, but {CONFIG} does not list that vendor."
     known: set[str] = set()
     for inventory in inventories.values():
@@ -189,6 +190,8 @@ class _Chain:
 
     def library(self, function: str) -> ChainLink:
         exported, tree = self.inventory.exported, self.inventory.tree
+        if unreadable := self.inventory.unreadable.get(API_LIBRARY):
+            return self.link(LIBRARY, API_LIBRARY, problem=unreadable.reason)
         first_step = function + FIRST_STEP
         is_a_pair = first_step in self.inventory.headers or self.inventory.chips_of(self.operator)
         if lacking := [name for name in (function, first_step if is_a_pair else function) if name not in exported]:

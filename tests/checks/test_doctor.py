@@ -254,15 +254,17 @@ def test_an_acl_opens_a_file_to_a_user(root):
 def test_what_this_process_cannot_read_is_not_called_missing(root, closed, rules):
     make_host(root)
     opp_pack.doctor(prefix=root)  # imports all, from where the other user may not read
+    opp_pack.which("Nothing", prefix=root)
     (root / closed).chmod(0)
     uid = os.geteuid()
     os.seteuid(uid or NOBODY)
     try:
-        findings = opp_pack.doctor(prefix=root).findings
+        findings, hints = opp_pack.doctor(prefix=root).findings, opp_pack.which("AddCustom", prefix=root).hints
     finally:
         os.seteuid(uid)
         (root / closed).chmod(0o755)
     assert {finding.rule for finding in findings} == rules
+    assert hints[0].startswith(f"You cannot read {root / closed}, ")
 
 
 def test_the_report_can_be_pasted_and_the_json_is_like_lints(cli, root):

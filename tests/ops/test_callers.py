@@ -186,6 +186,20 @@ def test_vendors_count_by_load_priority_and_legacy_last(vendor, write, tmp_path)
     assert winner() == (("float16",), [()])
 
 
+def test_the_links_of_a_cann_8_and_of_a_vendor_are_followed_once(vendor, tmp_path):
+    vendor("8.0/opp/built-in")
+    vendor("work/acme", ["int8"])
+    vendor("unrelated", chip="b")
+    links = {"latest/opp": "8.0/opp", "latest/build": "unrelated"}
+    links |= {"8.0/opp/vendors/acme": "work/acme", "8.0/opp/vendors/loop": "latest", "8.0/opp/vendors/above": "."}
+    for link, target in links.items():
+        (tmp_path / link).parent.mkdir(exist_ok=True)
+        (tmp_path / link).symlink_to(tmp_path / target)
+    catalog = read_source(tmp_path / "latest")
+    assert [operator.inputs[0].dtypes for operator in catalog.operators] == [("int8",)]
+    assert len(catalog.warnings) == 1
+
+
 def test_the_commands_see_a_kernel_that_a_package_lost(cli, packages, vendor, tmp_path):
     vendor("stage/opp/vendors/acme")
     stage = tmp_path / "stage"

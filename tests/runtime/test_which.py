@@ -54,7 +54,11 @@ def test_a_library_that_does_not_load_leaves_the_function_to_the_next(tmp_path):
 
 @pytest.mark.parametrize(
     ("path", "content", "link", "words"),
-    [(f"{KERNEL}.o", None, "kernel", "1 file missing"), (INDEX, "{", "kernel index", "not valid JSON")],
+    [
+        (f"{KERNEL}.o", None, "kernel", "1 file missing"),
+        (INDEX, "{", "kernel index", "not valid JSON"),
+        (API, lambda: api_library()[:200], "library", "damaged ELF"),
+    ],
 )
 def test_a_broken_link_is_marked(tmp_path, path, content, link, words):
     ((name, problem),) = problems(make_host(tmp_path, {"a": vendor_files({path: content})})).items()
