@@ -106,6 +106,25 @@ def test_the_installed_uninstallers_work_after_the_migration(old, machine, packa
     assert machine.status() == {} and contents(machine) == {"opp/mine": "the user's", "conf/ops.ini": "edited"}
 
 
+def test_an_edit_that_was_taken_over_twice_returns(machine, packages, scratch):
+    old = OldRelease(machine, packages, scratch)
+    old.install({"conf/ops.ini": "a"}, "1", "a")
+    machine.write("conf/ops.ini", "edited")
+    for name in "bab":
+        old.install({"conf/ops.ini": name}, "1", name, "--overwrite")
+    machine.uninstall("a", "b")
+    assert "edited" in contents(machine).values()
+
+
+def test_a_kept_version_returns_beneath_the_package_that_had_covered_it(old, machine):
+    old.install({"opp/taken": "third"}, "1", "third", "--overwrite")
+    old.install({"opp/mine": "ops"}, "3")
+    machine.rollback()
+    assert machine.read("opp/taken") == "third" and machine.faults() == set()
+    machine.uninstall("third")
+    assert machine.read("opp/taken") == "ops" and machine.faults() == set()
+
+
 def test_what_a_hook_edited_stays_accepted(old, machine, packages):
     files, info = HOOK | {"opp/text": "shipped\n"}, "<install_script>script/install.sh</install_script>"
     old.install(files, "1", "hooked", info=info)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any, Callable, NamedTuple
 
 from ..model import columns
-from ..model.entries import ABSENT, FILE, Backup, Entry, with_attributes
+from ..model.entries import ABSENT, FILE, Backup, Entry, same_content, with_attributes
 from ..system.tree import Tree
 from .encoding import decode_package, decode_record, validate_paths
 from .records import Installed, KeptFiles, KeptVersion, Record, State
@@ -36,25 +36,32 @@ class _OldRecord(NamedTuple):
     created: set[str]
 
 
+class _Takeover(NamedTuple):
+    taker: str
+    found: Entry  # what was on disk
+    losers: list[str]  # the packages that had the path
+
+
 def migrate(document: Any, load: Load, directory: Tree, prefix: Tree) -> Migrated:
     packages = {key: _package(fields) for key, fields in document["packages"].items()}
     old = {key: _record(load(package.record)) for key, package in packages.items()}
     ceded = {key: set(fields["ceded"]) for key, fields in document["packages"].items()}
-    takeovers = list(_takeovers(document, load, old))
+    takeovers = list(_takeovers(document, load, directory))
     result = Migrated(State(0, {}, {}), {packages[key].record: each.record for key, each in old.items()}, {}, {})
-    result.table.update(_table(old, ceded, takeovers, directory, prefix))
     kept = {}
     for key, fields in document["generations"].items():
         before, name = fields["before"] and _package(fields["before"]), f"kept-{int(fields['kept'])}"
-        files = KeptFiles({}, {entry.path for taker, entry, _ in takeovers if taker == key}, {})
+        files = KeptFiles({}, {each.found.path for each in takeovers if each.taker == key}, {})
         if before:
             earlier = _record(load(before.record))
             for path in earlier.preexisting if before.stock else ():  # parents that its list omits
                 del earlier.record.entries[path]
             result.records[before.record] = earlier.record
-            files.entries.update(_backups(earlier, dict(_saved(load, name))))
+            files.entries.update(_backups(earlier, dict(_saved(load, name)), takeovers))
+            files.covered.update(dict.fromkeys(fields["before"]["ceded"], sorted(packages.keys() - {key})))
         result.kept_files[f"{name}.json"] = files
         kept[key] = KeptVersion(before, f"{name}.json", [name], int(fields["size"]))
+    result.table.update(_table(old, ceded, takeovers, list(result.records.values()), prefix))
     return result._replace(state=State(int(document["transaction"]), packages, kept))
 
 
@@ -87,34 +94,44 @@ def _saved(load: Load, name: str) -> Iterator[tuple[str, Entry]]:
     return ((entry.path, entry) for entry in columns.decode(document["entries"], sources))
 
 
-def _backups(earlier: _OldRecord, saved: dict[str, Entry]) -> Iterator[tuple[str, Entry]]:
+def _backups(earlier: _OldRecord, saved: dict[str, Entry], takeovers: list[_Takeover]) -> Iterator[tuple[str, Entry]]:
+    taken = {(found.path, found.digest): found for _, found, _ in takeovers}
     for path in earlier.record.entries:
         entry = earlier.hooked.get(path) or earlier.record.resolved(path)
         new_conffile = path + NEW_CONFFILE_SUFFIX
-        backup = saved.get(new_conffile if new_conffile in earlier.new_conffiles else path)
+        own = saved.get(new_conffile if new_conffile in earlier.new_conffiles else path)
+        backup = taken.get((path, entry.digest), own)
         if backup and entry.kind == backup.kind == FILE:
             yield path, entry._replace(source=backup.source)
         elif path in earlier.hooked:
             yield path, entry
 
 
-def _takeovers(document: Any, load: Load, old: dict[str, _OldRecord]) -> Iterator[tuple[str, Entry, list[str]]]:
-    """Who took what over from which packages, the oldest first. Of one package and path, only the last counts."""
+def _takeovers(document: Any, load: Load, directory: Tree) -> Iterator[_Takeover]:
+    """The oldest first."""
     numbered = sorted((int(number), key) for key, pairs in document["takeovers"].items() for number, _ in pairs)
-    last: dict[tuple[str, str], tuple[str, Entry, list[str]]] = {}
     for number, key in numbered:
         losers = load(f"taken-{number}.json")["displaced"]
-        for path, entry in _saved(load, f"taken-{number}"):
-            last.pop((key, path), None)
-            last[key, path] = key, entry, losers[path]
-    return iter(last.values())
+        for path, found in _saved(load, f"taken-{number}"):
+            if isinstance(found.source, Backup) and found.kind == FILE:
+                with suppress(OSError):  # only a user who could change the prefix can read a backup, or needs to
+                    found = found._replace(digest=directory.digest(found.source.name))
+            yield _Takeover(key, found, losers[path])
+
+
+def _is_users(takeover: _Takeover, known: list[Record]) -> bool:
+    """Whether it displaced a file that no package had, or an edit. In doubt, a configurable file counts as edited."""
+    found = takeover.found
+    shipped = [record.entries[found.path] for record in known if found.path in record.entries]
+    is_edit = any(entry.configurable for entry in shipped) and not any(same_content(found, each) for each in shipped)
+    return is_edit or not takeover.losers
 
 
 def _table(
     old: dict[str, _OldRecord],
     ceded: dict[str, set[str]],
-    takeovers: list[tuple[str, Entry, list[str]]],
-    directory: Tree,
+    takeovers: list[_Takeover],
+    known: list[Record],
     prefix: Tree,
 ) -> Table:
     holders: dict[str, list[str]] = defaultdict(list)
@@ -122,19 +139,15 @@ def _table(
         for path in each.record.entries:
             holders[path].append(key)
     table: dict[str, Layers] = defaultdict(list)
-    for taker, found, losers in takeovers:
-        path = found.path
-        if path not in old[taker].record.entries:  # it was given back
-            continue
-        if isinstance(found.source, Backup) and found.kind == FILE:
-            with suppress(OSError):  # only a user who could change the prefix can read a backup, or needs to
-                found = found._replace(digest=directory.digest(found.source.name))
-        waiting = [key for key in holders[path] if key in losers and path in ceded[key]]
+    for takeover in reversed([each for each in takeovers if each.found.path in holders]):
+        path, found = takeover.found.path, takeover.found
+        waiting = [key for key in holders[path] if key in takeover.losers and path in ceded[key]]
         holders[path] = [key for key in holders[path] if key not in waiting]
+        is_known = any(layer.found and same_content(layer.found, found) for layer in table[path])
         if waiting:
-            table[path].append(_layer(path, waiting, old, None)._replace(found=found))
-        elif not losers:
-            table[path].append(Layer(found._replace(source=None), (PREEXISTING,), found))
+            table[path].insert(0, _layer(path, waiting, old, None)._replace(found=found))
+        elif _is_users(takeover, known) and not is_known:
+            table[path].insert(0, Layer(found._replace(source=None), (PREEXISTING,), found))
     records = {key: each.record for key, each in old.items()}
     special = set(table).union(*(set(each.hooked).union(*each[3:]) for each in old.values()))
     for path, keys in holders.items():
