@@ -25,6 +25,9 @@ VENDORS, PREFIX, DIRECTORY = "vendors", "prefix", "directory"
 
 _MANIFEST_OPTIONS = frozendict(stage="--from", version="--version", chip_name="--chip-name", timestamp="--timestamp")
 
+# A dataclass evaluates its annotations, which would import the manifest reader. It leaves an alias alone.
+type _PlanOrNone = Plan | None
+
 
 @dataclass(frozen=True)
 class Source:
@@ -33,7 +36,7 @@ class Source:
     releases: tuple[Release, ...]
     alternatives: bool = False  # the releases are one package for different chips, and a prefix can have only one
     refusal: PackError | None = None  # why it can be looked at, but neither installed nor converted
-    plan: Plan | None = None  # of a manifest
+    plan: _PlanOrNone = None  # of a manifest
 
     def __str__(self) -> str:
         names = list(dict.fromkeys(str(release.identity) for release in self.releases))
