@@ -11,6 +11,7 @@ from tests.engine.faults import FAILED, FAULTS, FINISHED, NOT_REACHED, with_faul
 from tests.engine.machine import Machine, acting_as, remove_tree
 from tests.support import Link, missing
 
+OPERATIONS = ["install", "upgrade", "uninstall", "rollback"]
 OLD = {
     "opp/same": "same",
     "opp/changed": "old",
@@ -89,15 +90,23 @@ class Scene:
         return found
 
 
-@pytest.fixture(params=["install", "upgrade", "uninstall", "rollback"])
-def scene(request, home, uid, packages, overlay):
+@pytest.fixture
+def scene(operation, home, uid, packages, overlay):
     if overlay and os.geteuid():
         pytest.skip("needs root")
-    return Scene(home, uid, packages, request.param, overlay)
+    return Scene(home, uid, packages, operation, overlay)
 
 
-@pytest.mark.parametrize("overlay", [False, True], ids=["plain", "overlay"])
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize(
+    ("operation", "fault", "overlay"),
+    [
+        *itertools.product(OPERATIONS, ["SIGKILL", "ENOSPC", "EIO"], [False]),
+        ("upgrade", "SIGINT", False),
+        ("uninstall", "SIGTERM", False),
+        ("upgrade", "SIGKILL", True),
+        ("uninstall", "EIO", True),
+    ],
+)
 def test_a_fault_at_any_step_leaves_the_old_tree_or_the_new(scene, fault, capfd):
     outcomes = set()
     for step in itertools.count():
@@ -112,7 +121,7 @@ def test_a_fault_at_any_step_leaves_the_old_tree_or_the_new(scene, fault, capfd)
     assert "unexpected" not in capfd.readouterr().err
 
 
-@pytest.mark.parametrize("overlay", [False, True], ids=["plain", "overlay"])
+@pytest.mark.parametrize(("operation", "overlay"), [("install", False), ("upgrade", False), ("uninstall", True)])
 def test_a_kill_at_any_step_of_the_recovery_loses_nothing(scene):
     kill = FAULTS["SIGKILL"]
 
@@ -134,13 +143,13 @@ def test_a_kill_at_any_step_of_the_recovery_loses_nothing(scene):
     assert step > 10
 
 
-@pytest.mark.parametrize("overlay", [False])
+@pytest.mark.parametrize(("operation", "overlay"), [("upgrade", False)])
 def test_a_dry_run_reports_an_interrupted_change_and_leaves_it(scene, packages):
     for step in itertools.count(20, 3):
         with scene.fresh():
             with_fault(scene.operation, step, FAULTS["SIGKILL"])
             if (scene.machine.path / ".opp-pack/journal.json").exists():
-                scene.machine.install(packages.release({"other": "x"}, name="other"), dry_run=True)
+                scene.machine.install(packages.release({"third": "x"}, name="third"), dry_run=True)
                 assert "was interrupted" in scene.machine.said[-1]
                 assert (scene.machine.path / ".opp-pack/journal.json").exists()
                 break

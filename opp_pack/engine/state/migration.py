@@ -58,7 +58,9 @@ def migrate(document: Any, load: Load, directory: Tree, prefix: Tree) -> Migrate
                 del earlier.record.entries[path]
             result.records[before.record] = earlier.record
             files.entries.update(_backups(earlier, dict(_saved(load, name)), takeovers))
-            files.covered.update(dict.fromkeys(fields["before"]["ceded"], sorted(packages.keys() - {key})))
+            for path in fields["before"]["ceded"]:
+                takers = [taker for taker, found, losers in takeovers if found.path == path and key in losers]
+                files.covered[path] = takers or sorted(packages.keys() - {key})
         result.kept_files[f"{name}.json"] = files
         kept[key] = KeptVersion(before, f"{name}.json", [name], int(fields["size"]))
     result.table.update(_table(old, ceded, takeovers, list(result.records.values()), prefix))
