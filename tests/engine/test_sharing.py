@@ -2,6 +2,8 @@ import itertools
 
 import pytest
 
+from opp_pack.engine.archive.contents import generated
+from opp_pack.engine.model.entries import Rank, Scope
 from opp_pack.engine.model.errors import PackError
 from tests.support import Link, mode
 
@@ -195,3 +197,18 @@ def test_changing_only_options_keeps_the_version_for_rollback(machine, packages)
         machine.install(packages.release({"opp/a": "2"}, "2"), for_all=for_all)
     machine.rollback()
     assert machine.read("opp/a") == "1" and machine.faults() == set()
+
+
+@pytest.mark.parametrize("first", ["a", "b"])
+def test_a_real_file_covers_a_placeholder_without_a_conflict(machine, packages, first):
+    stand_in = generated("opp/file", b"placeholder", 0o440)._replace(scope=Scope(Rank.PLACEHOLDER))
+    a = packages.release({"opp/a": "a"}, name="a")
+    releases = {
+        "a": a._replace(declarations=[*a.declarations, stand_in]),
+        "b": packages.release({"opp/file": "real"}, name="b"),
+    }
+    machine.install(releases.pop(first))
+    machine.install(*releases.values())
+    assert machine.read("opp/file") == "real" and machine.faults() == set()
+    machine.uninstall("b")
+    assert machine.read("opp/file") == "placeholder" and machine.faults() == set()

@@ -62,9 +62,8 @@ def decide(
         return decision
     write = _source(wanted, top.found, supply)
     if not write and top.hooked:  # the hook's work is gone, so the file is as shipped again
-        return decide([*lower, top._replace(hooked=None, hooked_by="")], disk, supply, repair, may_adjust)._replace(
-            saved=saved
-        )
+        unhooked = [*lower, top._replace(hooked=None, hooked_by="")]
+        return decide(unhooked, disk, supply, repair, may_adjust)._replace(saved=saved)
     if not write and top.backup and top.found:  # it was damaged before it was covered
         write = Write(top.found)
     return decision._replace(

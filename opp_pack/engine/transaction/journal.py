@@ -43,9 +43,8 @@ class Attributes(NamedTuple):
 
 class Journal(NamedTuple):
     transaction: int
-    attributes: dict[
-        str, Attributes
-    ]  # as they were, of each path that is opened or adjusted, or is a removed directory
+    # As they were, of each path that is opened or adjusted, or is a removed directory.
+    attributes: dict[str, Attributes]
     steps: Sequence[Step]
     watched: Mapping[str, Sequence[str]]  # files that users may edit, with the digests that are no edit
 

@@ -1,7 +1,6 @@
 """Plans a change to any number of packages. Writes nothing.
 
-For each path: observe the disk, apply the claims to its layers, and decide. Most paths belong to one package alone
-and are as its record says, and for those the result is known without layers.
+For each path: observe the disk, apply the claims to its layers, and decide.
 """
 
 from __future__ import annotations
@@ -10,7 +9,7 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from ..archive.contents import with_digests
-from ..model.entries import DIR, FILE, ON_DISK, Entry, Rank, ids_of, same_content
+from ..model.entries import DIR, FILE, Entry, Rank, ids_of, same_content
 from ..model.errors import PackError, truncate_lines
 from ..model.paths import tree_order
 from ..state.records import Record
@@ -24,7 +23,7 @@ from ..state.table import (
     is_worth_storing,
     layers_of,
 )
-from ..system.tree import kind_of, stamp
+from ..system.tree import stamp
 from .changes import ChangeSet
 from .claims import Claim, Conflict, claims, reconcile
 from .decide import Decision, Write, decide
@@ -33,6 +32,7 @@ from .journal import Attributes
 from .observe import observe
 from .prefix import Prefix
 from .undo import free_name
+from .unshared import Unshared
 
 _NOTHING = Record.of()
 
@@ -89,12 +89,12 @@ class _Planner:
         changes = self.changes
         for key, wanted in changes.wanted.items():
             if wanted.record:
-                changes.records[key] = Record(
-                    dict(wanted.record.entries), wanted.record.owners, {}, wanted.record.stored
-                )
+                changes.records[key] = wanted.record._replace(entries=dict(wanted.record.entries), stamps={})
         statuses: dict[str, os.stat_result | None] = {}
         for key in changes.wanted:
-            self._plan_unshared(key, self._shared_paths(key), statuses)
+            unshared = Unshared(self.prefix.tree, changes, key, self.outside.listers)
+            statuses.update(unshared.plan_present(self.opened))
+            statuses.update(unshared.plan_dropped(self.directories))
         paths = sorted(statuses, key=tree_order)
         for key, record in changes.records.items():
             if key in changes.wanted:
@@ -103,78 +103,6 @@ class _Planner:
         disk = self._observe({path: statuses[path] for path in paths})
         for path in paths:
             self._plan_path(path, disk.get(path), statuses[path], *self._claims_on(path))
-
-    def _shared_paths(self, key: str) -> set[str]:
-        """The paths of a package, before or after, of which anything else is known."""
-        changes = self.changes
-        own = [records.get(key, _NOTHING).entries for records in (changes.before, changes.records)]
-        others = {
-            id(record): record
-            for each in (changes.before, changes.records)
-            for name, record in each.items()
-            if name != key
-        }
-        kept = changes.wanted[key].kept
-        shared = set(self.old_table)
-        shared.update(*(entries.keys() & other.entries.keys() for other in others.values() for entries in own))
-        if kept:  # the files that its hook had changed
-            shared.update(
-                path for path, entry in kept.entries.items() if not same_content(entry, own[1].get(path, entry))
-            )
-        return shared
-
-    def _plan_unshared(self, key: str, shared: set[str], doubtful: dict[str, os.stat_result | None]) -> None:
-        """Plan the paths that are this package's alone and hold no surprise, and leave the others in `doubtful`."""
-        changes, lstat, listers = self.changes, self.prefix.tree.lstat, self.outside.listers
-        old, new, repair = (
-            changes.before.get(key, _NOTHING),
-            changes.records.get(key, _NOTHING),
-            changes.wanted[key].repair,
-        )
-        same_owners = all(old.owners.get(owner, ids) == ids for owner, ids in new.owners.items())
-        missing: set[str] = set()  # directories, in which nothing needs to be looked for
-        for path, entry in new.entries.items():
-            before = old.entries.get(path)
-            same = same_owners and before is not None and entry[ON_DISK] == before[ON_DISK]
-            if same and not repair:
-                new.stamps.update({path: old.stamps[path]} if path in old.stamps else {})
-                continue
-            found = None if path.rpartition("/")[0] in missing else lstat(path)
-            if entry.kind == DIR and not (found and kind_of(found) == DIR):
-                missing.add(path)
-            if path in shared or entry.configurable or (before and before.configurable):
-                doubtful[path] = found
-            elif (
-                not found
-                and not before
-                and (entry.source is not None or entry.kind != FILE)
-                and not (listers and listers(path))
-            ):
-                changes.writes.append(Write(entry, key))
-            elif same and found and old.stamps.get(path) == stamp(found) and self._has_attributes(found, entry, new):
-                new.stamps[path] = old.stamps[path]
-            elif not (
-                same and found and entry.kind == kind_of(found) == DIR and self._has_attributes(found, entry, new)
-            ):
-                doubtful[path] = found
-        given_up = changes.given_up[key].entries
-        for path, entry in old.entries.items():
-            if path not in new.entries:
-                found = lstat(path)
-                if path in shared or entry.configurable or not found or (listers and listers(path)):
-                    doubtful[path] = found
-                elif entry.kind == kind_of(found) == DIR:
-                    self.directories.remove_if_empty(entry)
-                elif entry.kind == FILE == kind_of(found) and (new is _NOTHING or old.stamps.get(path) == stamp(found)):
-                    changes.removals.append(entry)
-                    if new is not _NOTHING:
-                        given_up[path] = old.resolved(path)
-                else:
-                    doubtful[path] = found
-
-    def _has_attributes(self, found: os.stat_result, entry: Entry, record: Record) -> bool:
-        as_wanted = found.st_mode & 0o7777 == entry.mode and (found.st_uid, found.st_gid) == record.owners[entry.owner]
-        return as_wanted and entry.path not in self.opened
 
     def _observe(self, statuses: Mapping[str, os.stat_result | None]) -> dict[str, Entry]:
         present = {path: status for path, status in statuses.items() if status}
@@ -225,9 +153,8 @@ class _Planner:
             self.conflicts[path] = self._reason(conflict, before)
             return
         if after and after[-1].packages and listers and (not disk or any(layer.created for layer in before)):
-            after[-1] = after[-1]._replace(
-                created=not any(name in layer.holders for layer in after for name in listers)
-            )
+            is_listers = any(name in layer.holders for layer in after for name in listers)
+            after[-1] = after[-1]._replace(created=not is_listers)
         arriving = {claim.holder for claim in wanted if claim.entry}
         repair = bool(after) and not arriving.isdisjoint(after[-1].holders)
         decision = decide(after, disk, supply, repair, self.prefix.may_adjust)
@@ -345,9 +272,8 @@ class _Planner:
         if top and edited and any(layer.packages and same_content(layer.entry, top.entry) for layer in before[-1:]):
             return
         shipped = decision.shipped if edited else None
-        if (shipped or present) and not any(
-            beside in record.entries for record in (*changes.records.values(), *changes.before.values())
-        ):
+        records = (*changes.records.values(), *changes.before.values())
+        if (shipped or present) and not any(beside in record.entries for record in records):
             supply = [shipped._replace(entry=shipped.entry._replace(path=beside, configurable=True))] if shipped else []
             status = self.prefix.tree.lstat(beside)
             claim = Claim(NEW_CONFFILE, supply[0].entry._replace(source=None) if supply else None)
