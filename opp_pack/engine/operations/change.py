@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from ..cann import registries, stock
 from ..cann.bookkeeping import uninstaller_entry
-from ..cann.layout import INSTALL_INFO, info_path
+from ..cann.layout import FILELIST, INSTALL_INFO, info_path
 from ..model.entries import FILE, same_content
 from ..state.database import backup_names, directory_of
 from ..state.encoding import FORMAT, encode_kept_files, encode_record, encode_table
 from ..state.engine_copy import update_engine_copy
-from ..state.records import Installed, KeptFiles, KeptVersion, Record, State
+from ..state.records import Installed, KeptFiles, KeptVersion, Record, Registration, State
 from ..state.table import EXTERNAL, Table, backups_in, is_worth_storing, renamed
 from ..transaction.apply import Transaction
 from ..transaction.changes import ChangeSet, Wanted
@@ -80,6 +80,12 @@ class Change:
         self._note_freed_backups(table)
         name = self._write("table", encode_table(table)) if table else ""
         self.transaction.commit(State(0, self.packages, self.kept, name, database.state.stored))
+
+    def registration_beneath(self, package: Installed) -> Registration:
+        """What stays registered when a package goes that had covered a deb or rpm package of its name."""
+        name, blocks = package.registration.share_name, package.registration.blocks
+        layers = self.table.get(self.prefix.real(info_path(name, FILELIST)), ()) if name else ()
+        return Registration(name, blocks) if layers[1:] and layers[0].is_users else Registration()
 
     def with_current_uninstaller(self, package: Installed, record: Record) -> Record:
         """The record with this release's uninstall.sh, and with the content for that."""

@@ -9,7 +9,7 @@ from ..cann import registries, requirements, stock
 from ..model.entries import Backup, Entry
 from ..model.errors import PackError
 from ..model.feedback import Feedback
-from ..state.records import KeptFiles, Registration
+from ..state.records import KeptFiles
 from ..transaction.apply import Transaction
 from ..transaction.changes import Wanted
 from ..transaction.prefix import Access, Prefix, open_prefix
@@ -56,7 +56,7 @@ def _prepare(change: Change, key: str, dry_run: bool) -> Step:
     generated = {path for path, entry in record.entries.items() if entry.source} if record else set()
     files = files._replace(entries={path: entry for path, entry in files.entries.items() if path not in generated})
     change.wanted[key] = Wanted(record, kept=files, undo_hook=True)
-    new = earlier.registration if earlier else Registration()
+    new = earlier.registration if earlier else change.registration_beneath(package)
     options = (earlier or package).options
     change.updates.append(
         registries.Update(package.registration, new, options.ids, options.for_all, "", kept.vendor_order)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from ..cann import registries, requirements, stock
 from ..model.feedback import Feedback
-from ..state.records import Registration
 from ..transaction.apply import Transaction
 from ..transaction.changes import Wanted
 from ..transaction.prefix import Access, Prefix, open_prefix
@@ -33,7 +32,7 @@ def uninstall(
             package = change.packages.pop(key)
             if not dry_run:
                 transaction.open_unreadable_directories(change.records[key].entries.values())
-            status, successor = stock.install_status(prefix, package), Registration()
+            status, successor = stock.install_status(prefix, package), change.registration_beneath(package)
             if status == stock.REPLACED:
                 successor = stock.registration(prefix, package.identity.share_name)
             elif status == stock.INTACT and run_hooks and not dry_run:
