@@ -84,7 +84,7 @@ class Change:
     def registration_beneath(self, package: Installed) -> Registration:
         """What stays registered when a package goes that had covered a deb or rpm package of its name."""
         name, blocks = package.registration.share_name, package.registration.blocks
-        layers = self.table.get(self.prefix.real(info_path(name, FILELIST)), ()) if name else ()
+        layers = self.table.get(self.prefix.real(info_path(name, FILELIST)), []) if name else []
         return Registration(name, blocks) if layers[1:] and layers[0].is_users else Registration()
 
     def with_current_uninstaller(self, package: Installed, record: Record) -> Record:
