@@ -39,9 +39,10 @@ def test_an_upgrade_writes_only_what_changed_and_equals_a_fresh_install(machine,
     machine.install(packages.release(NEW, "2.0"))
     after = inodes(machine)
     assert after["opp/same"] == before["opp/same"] and after["opp/changed"] != before["opp/changed"]
-    fresh = Machine(machine.path.with_name("fresh"), machine.uid)
-    fresh.install(packages.release(NEW, "2.0"))
-    assert machine.tree() == fresh.tree()
+    upgraded = machine.tree()
+    machine.path.rename(machine.path.with_name("upgraded"))
+    machine.install(packages.release(NEW, "2.0"))
+    assert machine.tree() == upgraded
 
 
 @pytest.mark.parametrize("first", SHAPES)
