@@ -16,6 +16,7 @@ from ..state.records import Layout, Options, Registration
 from .install_info import install_info
 from .layout import DATABASE, FILELIST, FILELIST_NAME, INFO, INSTALL_INFO, RECORD, VENDORS, VERSION_INFO, info_path
 from .registries import SHARED_FILES, prereq_checks
+from .search import CONFIG, parse_config
 
 UNINSTALLER = "uninstall.sh"
 SET_ENV = "bin/set_env.bash"
@@ -40,7 +41,7 @@ def complete(
         added = [uninstaller_entry(registration.uninstaller)]
     else:
         root = VENDORS if options.layout == Layout.CANN else posixpath.basename(VENDORS)
-        vendors = vendors_of(chosen, root)
+        vendors = _by_priority(vendors_of(chosen, root), release)
         scripts = (f"{root}/{vendor}/{SET_ENV}" for vendor in vendors)
         # One that was staged names the directory of its builder.
         added = [generated(path, script("set_env.bash"), 0o550) for path in scripts]
@@ -101,6 +102,12 @@ def vendors_of(entries: Sequence[Entry], root: str = VENDORS) -> tuple[str, ...]
     for vendor in vendors:
         check_name("a vendor's name", vendor)
     return tuple(vendors)
+
+
+def _by_priority(vendors: Sequence[str], release: Release) -> tuple[str, ...]:
+    """A wheel may say which of its vendors counts most."""
+    listed = parse_config(attachment(release, CONFIG)).names
+    return tuple(dict.fromkeys(name for name in (*listed, *vendors) if name in vendors))
 
 
 def is_vendor_package(release: Release) -> bool:
