@@ -53,7 +53,7 @@ def draft_manifest(stage: Stage, arch: str | None) -> Draft:
             "It comes from an install or an unpacked package. Stage the other files without it.",
         )
     files = {each.path: each for each in staged if each.kind == FILE}
-    machines = {path: machine(read_start(stage.root + path)) for path in files}
+    machines = {path: machine(read_start(stage.source(path))) for path in files}
     arch = arch or _architecture(staged, machines)
     programs = {
         path

@@ -74,7 +74,7 @@ def _whole(source: Source, feedback: Feedback) -> _Compared:
 
 def _with_prefix(source: Source, directory: str, prefix: Prefix, feedback: Feedback) -> list[_Compared]:
     """What the prefix has at the paths of the source, and the source as an upgrade would put it there."""
-    source.require_choice()
+    source = source.chosen(package.identity for package in prefix.state.packages.values())
     pairs = [pair_with_prefix(self_contained(release), prefix) for release in source.as_installed()]
     for release, pair in zip(source.releases, pairs, strict=True):
         if not pair.installed:

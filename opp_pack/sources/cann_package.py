@@ -6,6 +6,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
+from opp_pack.conventions.additions import apply_conventions
 from opp_pack.engine.archive.contents import generated, read
 from opp_pack.engine.archive.release import Release
 from opp_pack.engine.cann.layout import (
@@ -32,8 +33,9 @@ from opp_pack.engine.model.entries import (
     check_name,
 )
 from opp_pack.engine.model.errors import PackError
-from opp_pack.engine.model.paths import parent, relative_target
+from opp_pack.engine.model.paths import all_ancestors, parent, relative_target
 from opp_pack.engine.model.selection import require_inside, resolve_collisions
+from opp_pack.manifest.staging import require_within_limit
 
 from .archives.payload import Payload
 from .filelist import Instruction, read_table
@@ -52,7 +54,13 @@ def cann_release(payload: Payload, share_name: str, where: str) -> Release:
     described = descriptions(payload, share_name, where)
     identity = _identity(payload, share_name, where)
     rows = read_table(os.fsdecode(described[FILELIST_NAME]), f"{where}/{info_path(share_name, FILELIST)}")
-    declarations = _Installer(payload, rows, where).entries()
+    directory = parent(info_path(share_name, FILELIST))
+    scripts = [entry for path, entry in payload.items() if parent(path) == directory]
+    try:
+        identity, declarations = apply_conventions(identity, _Installer(payload, rows, where).entries(), read, scripts)
+    except PackError as error:  # one about a wheel names only its path in the payload
+        inside = error.where if error.where.startswith(where) else f"{where}/{error.where}"
+        raise PackError(error.message, *error.details, where=inside) from error
     require_inside(resolve_collisions(declarations))
     return Release(identity, declarations, [generated(name, text, 0o440) for name, text in described.items()])
 
@@ -60,10 +68,11 @@ def cann_release(payload: Payload, share_name: str, where: str) -> Release:
 def descriptions(payload: Payload, share_name: str, where: str) -> dict[str, bytes]:
     """What a release has as attachments, by name."""
     places = {FILELIST_NAME: FILELIST, RECORD: RECORD, VERSION_INFO: VERSION_INFO}
-    return {name: _content(payload, info_path(share_name, place), where) for name, place in places.items()}
+    return {name: description(payload, info_path(share_name, place), where) for name, place in places.items()}
 
 
-def _content(payload: Payload, path: str, where: str) -> bytes:
+def description(payload: Payload, path: str, where: str) -> bytes:
+    """The content of a file that describes a package. Empty if it is absent."""
     entry = payload.get(path)
     if entry and entry.size > _MAX_DESCRIPTION_BYTES:
         raise PackError(f"{path} is beyond the limit of {_MAX_DESCRIPTION_BYTES >> 20} MiB", where=where)
@@ -73,7 +82,7 @@ def _content(payload: Payload, path: str, where: str) -> bytes:
 def _identity(payload: Payload, share_name: str, where: str) -> Identity:
     def setting(file: str, key: str) -> str:
         path = info_path(share_name, file)
-        if value := read_settings(os.fsdecode(_content(payload, path, where))).get(key):
+        if value := read_settings(os.fsdecode(description(payload, path, where))).get(key):
             return value
         raise PackError(f"this package has no {key}=... in {path}", where=where)
 
@@ -90,10 +99,11 @@ def _identity(payload: Payload, share_name: str, where: str) -> Identity:
 
 class _Installer:
     def __init__(self, payload: Payload, rows: Sequence[Instruction], where: str) -> None:
-        self._payload, self._rows, self._where = payload, rows, where
-        self._paths = sorted(payload)
+        # Some versions of makeself pack only the directories that are empty.
+        self._payload = {path: Entry(path, DIR, IMPLIED_MODE) for path in sorted(all_ancestors(payload))} | payload
+        self._rows, self._where, self._paths = rows, where, sorted(self._payload)
         # The table does not record copy_all. With it the payload has the installed layout, and all of it is copied.
-        self._copy_all = all(row.staged == row.path for row in rows if row.staged)
+        self._copy_all = all(row.staged == (row.path or ".") for row in rows if row.staged)
         self._configurable = {row.path for row in rows if row.configurable}
         self._named: set[str] = set()
 
@@ -105,7 +115,9 @@ class _Installer:
             for row in directories
             if row.path
         ]
-        entries += [entry for row in copies for entry in self._copy(row) if entry.path]
+        for row in copies:
+            entries += [entry for entry in self._copy(row) if entry.path]
+            require_within_limit(len(entries), self._where)  # many rows may copy one directory
         entries += [
             Entry(link, LINK, LINK_MODE, row.owner, target=relative_target(link, row.path), scope=scope)
             for row in directories + copies

@@ -5,11 +5,13 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from opp_pack.engine.cann.layout import RECORD, info_path
+from opp_pack.engine.cann.layout import FILELIST_NAME, RECORD, info_path
 from opp_pack.engine.model.entries import DEFAULT_OWNER, Scope
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.paths import path_error
 from opp_pack.manifest.filelist import Row
+
+from .source import Unsupported
 
 _NONE = "NA"
 _COPIES = ("copy", "copy_entity", "move")
@@ -78,6 +80,8 @@ def _items(field: str, nothing: str = _NONE) -> tuple[str, ...]:
 
 def _path(written: str, where: str) -> str:
     path = posixpath.normpath(written)
+    if path.startswith("/"):
+        raise Unsupported(f"its {FILELIST_NAME} names {path[:200]}, which is outside a prefix")
     if path != "." and (fault := path_error(path)):
         raise PackError(f"{written[:200]} {fault}", where=where)
     return "" if path == "." else path

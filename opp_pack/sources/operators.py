@@ -15,7 +15,7 @@ from opp_pack.project import find_project
 
 from .opening import kind_of, open_source
 from .options import SourceOptions
-from .source import DIRECTORY, MANIFEST, PREFIX, STOCK, VENDORS, WHEEL, Source
+from .source import DIRECTORY, MANIFEST, PREFIX, VENDORS, WHEEL, Source
 
 _IN_A_VENDOR = re.compile(r"(.*/vendors)/([^/]+)/", re.DOTALL)
 
@@ -33,9 +33,9 @@ def load_catalog(source: str, feedback: Feedback, interfaces_only: bool = False)
 
 
 def _with_load_priority(source: Source) -> Release:
-    """A wheel or a stock .run gives its vendors in the order of its config.ini, but not that file itself."""
+    """A wheel gives its vendors in the order of its config.ini, but not that file itself."""
     vendors: dict[str, dict[str, None]] = defaultdict(dict)
-    for entry in source.declarations() if source.kind in (WHEEL, STOCK) else ():
+    for entry in source.declarations() if source.kind == WHEEL else ():
         if found := _IN_A_VENDOR.match(entry.path):
             vendors[f"{found[1]}/{CONFIG}"][found[2]] = None
     lists = [generated(path, os.fsencode(format_config(list(names))), 0o644) for path, names in vendors.items()]

@@ -83,9 +83,9 @@ def pack_header(region: int, values: Mapping[int, Value]) -> bytes:
 
 
 def read_headers(file: BinaryIO) -> dict[int, Any]:
-    """The main header, from the start of a file, which is left at the payload. Raises ValueError for damage.
+    """The known tags of the main header, from the start of a file, which is left at the payload.
 
-    A string is a str, binary data is bytes, and anything else is a list.
+    A string is a str, binary data is bytes, and anything else is a list. Raises ValueError for damage.
     """
     try:
         if LEAD.unpack(file.read(LEAD.size))[0] != LEAD_MAGIC:
@@ -104,7 +104,8 @@ def _read_header(file: BinaryIO) -> dict[int, Any]:
     index, data = file.read(count * _INDEX.size), file.read(size)
     if len(data) != size:
         raise ValueError("its header is incomplete")
-    return {tag: _unpack(data, *place) for tag, *place in _INDEX.iter_unpack(index)}
+    places = {tag: place for tag, *place in _INDEX.iter_unpack(index) if tag in Tag}
+    return {tag: _unpack(data, *place) for tag, place in places.items()}
 
 
 def _unpack(data: bytes, kind: int, offset: int, count: int) -> Any:

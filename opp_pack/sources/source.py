@@ -2,9 +2,9 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from opp_pack.engine.archive.package import Package
 from opp_pack.engine.archive.release import Release
@@ -27,6 +27,10 @@ _MANIFEST_OPTIONS = frozendict(stage="--from", version="--version", chip_name="-
 
 # A dataclass evaluates its annotations, which would import the manifest reader. It leaves an alias alone.
 type _PlanOrNone = Plan | None
+
+
+class Unsupported(Exception):
+    """Why a sound package can be looked at, but not installed: opp-pack cannot stand in for its installer."""
 
 
 @dataclass(frozen=True)
@@ -86,13 +90,19 @@ class Source:
             return self.releases
         return tuple(release._replace(declarations=without_set_env(release.declarations)) for release in self.releases)
 
-    def require_choice(self) -> None:
-        if self.alternatives:
-            raise PackError(
-                "this has operators for several chips, and a prefix can hold those for one",
-                f"Choose with {' or '.join(f'--chip {release.identity.chip}' for release in self.releases)}.",
-                where=self.path,
-            )
+    def chosen(self, installed: Iterable[Identity]) -> Source:
+        """Without alternatives. Like any upgrade, this keeps the chip of the package that is installed."""
+        if not self.alternatives:
+            return self
+        present = {(identity.name, identity.chip) for identity in installed}
+        for release in self.releases:
+            if (release.identity.name, release.identity.chip) in present:
+                return replace(self, releases=(release,), alternatives=False)
+        raise PackError(
+            "this has operators for several chips, and a prefix can hold those for one",
+            f"Choose with {' or '.join(f'--chip {release.identity.chip}' for release in self.releases)}.",
+            where=self.path,
+        )
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
-from opp_pack.engine.archive.contents import generated, read_start
+from opp_pack.engine.archive.contents import generated, read, read_start
 from opp_pack.engine.archive.release import Release
 from opp_pack.engine.cann.layout import FILELIST_NAME, RECORD, VENDORS, VERSION_INFO
+from opp_pack.engine.cann.search import CONFIG, format_config, parse_config
 from opp_pack.engine.model.entries import (
     ARCHITECTURES,
     DIR,
@@ -18,6 +19,7 @@ from opp_pack.engine.model.entries import (
     machine_arch,
     normal_arch,
 )
+from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.paths import parent
 from opp_pack.linking import machine
 from opp_pack.manifest.variables import NO_VERSION
@@ -40,6 +42,7 @@ _VENDOR = re.compile(
 )
 _CHIP = re.compile(r"op_impl/ai_core/tbe/(?:config|kernel/config)/([^/]+)/")
 _HOST_LIBRARY = re.compile(rf"/lib/linux/({'|'.join(ARCHITECTURES)})/")
+_MAX_CONFIG_BYTES = 1 << 20
 
 # A vendor's entries, with paths that start below its directory.
 type Vendor = Sequence[Entry]
@@ -63,16 +66,44 @@ def chips_of(vendors: Iterable[Vendor]) -> list[str]:
     return sorted({match[1] for vendor in vendors for entry in vendor if (match := _CHIP.match(entry.path))})
 
 
+def is_chip(asked: str, names: Iterable[str]) -> bool:
+    """People write ascend910b also as Ascend910B and as 910b."""
+    return asked.lower().removeprefix("ascend") in (name.lower().removeprefix("ascend") for name in names)
+
+
+def require_chip(vendors: Iterable[Vendor], chip: str | None, where: str) -> None:
+    """A vendor is installed whole, so --chip can only say that it is the wrong one."""
+    if chip and chip != "all" and (chips := chips_of(vendors)) and not is_chip(chip, chips):
+        raise PackError(
+            f"this has no operators for the chip {chip}", f"It has them for {', '.join(chips)}.", where=where
+        )
+
+
+def config_in(payload: Payload, directory: str) -> str:
+    """The text of the config.ini in a directory of vendors, if there is one."""
+    entry = payload.get(os.path.join(directory, CONFIG))
+    return os.fsdecode(read(entry)) if entry and entry.kind == FILE and entry.size <= _MAX_CONFIG_BYTES else ""
+
+
+def by_priority(vendors: Mapping[str, Vendor], config: str) -> dict[str, Vendor]:
+    """First the vendor that counts most. Those that config.ini omits come last."""
+    return {name: vendors[name] for name in (*parse_config(config).names, *vendors) if name in vendors}
+
+
 def separate_releases(vendors: Mapping[str, Vendor], options: SourceOptions, where: str) -> tuple[Release, ...]:
-    """A package for each vendor, with its name. A vendor states no version, so that comes from the options."""
+    """A package for each vendor, with its name. A vendor states no version, so that comes from the options.
+
+    The one that counts most comes last, since each goes to the front of config.ini when it is installed.
+    """
+    require_chip(vendors.values(), options.chip, where)
     version = options.version or NO_VERSION
-    return tuple(vendor_release(name, version, {name: vendor}, options, where) for name, vendor in vendors.items())
+    return tuple(vendor_release(name, version, {name: vendors[name]}, options, where) for name in list(vendors)[::-1])
 
 
 def vendor_release(
     name: str, version: str, vendors: Mapping[str, Vendor], options: SourceOptions, where: str, chip: str = ""
 ) -> Release:
-    """One package of these vendors, which are given by name."""
+    """One package of these vendors, which are given by name and in the order of their priority."""
     for what, text in (("a package's name", name), ("a version", version), *(("a vendor's name", v) for v in vendors)):
         check_name(what, text, where)
     # Its own directory under share/info, so that no vendor's name can stand for one of CANN's packages.
@@ -85,6 +116,8 @@ def vendor_release(
     ]
     table, record = vendor_table(share_name, [f"{VENDORS}/{vendor}" for vendor in vendors], DIRECTORY_MODE)
     texts = {FILELIST_NAME: table, RECORD: record, VERSION_INFO: f"Version={version}\nversion_dir=cann\n"}
+    if list(vendors) != sorted(vendors):
+        texts[CONFIG] = format_config(list(vendors))
     return Release(identity, entries, [generated(file, os.fsencode(text), DATA_MODE) for file, text in texts.items()])
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .streams import Chunks, Damaged
 
 MAX_HEADER_BYTES = 1 << 20  # it may hold a licence and a help text
+START_BYTES = 4096  # enough for `is_makeself`
 
 _SIGNATURE = re.compile(rb'^(?:# This script was generated using Makeself|CRCsum="|filesizes=")', re.MULTILINE)
 # The header's length in lines. Before 2.4.2 it stands only in the commands that use it.

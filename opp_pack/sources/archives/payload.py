@@ -8,6 +8,7 @@ from opp_pack.engine.model.members import Member
 from opp_pack.engine.model.paths import MAX_ENTRIES, MAX_PATH_LENGTH, all_ancestors, follow, path_error
 
 MAX_UNPACKED_BYTES = 128 << 30
+_MAX_KEPT_BYTES = 32 << 20
 
 # The files of an archive or directory by their paths in it, before anything says where they are installed.
 type Payload = dict[str, Entry]
@@ -26,14 +27,36 @@ def owner_text(user: str, group: str) -> str:
     return f"{'$username' if user in ('root', '0') else user}:{'$usergroup' if group in ('root', '0') else group}"
 
 
+class Allowance:
+    """How much one file may hold. The archives inside a toolkit count together."""
+
+    def __init__(self, where: str) -> None:
+        self._where = where
+        self._count = self._size = self._kept = 0
+
+    def spend(self, size: int) -> None:
+        """For one entry."""
+        self._count, self._size = self._count + 1, self._size + size
+        if self._count > MAX_ENTRIES:
+            raise PackError(f"this is beyond the limit of {MAX_ENTRIES:,} entries", where=self._where)
+        if self._size > MAX_UNPACKED_BYTES:
+            raise PackError(f"this is beyond the limit of {MAX_UNPACKED_BYTES >> 30} GiB, unpacked", where=self._where)
+
+    def may_keep(self, size: int) -> bool:
+        """Whether this much more content may stay in memory."""
+        fits = self._kept + size <= _MAX_KEPT_BYTES
+        self._kept += size * fits
+        return fits
+
+
 class Collector:
     """A later member takes the place of an earlier one with its name, as it does when an archive is unpacked."""
 
-    def __init__(self, where: str, set_id: bool = False) -> None:
+    def __init__(self, where: str, allowance: Allowance, set_id: bool = False) -> None:
         """`set_id` admits set-uid and set-gid files, for an archive that is only ever looked at."""
         self._where, self._scope, self._set_id = where, whole_scope(where), set_id
         self._entries: Payload = {}
-        self._count = self._size = 0
+        self._allowance = allowance
 
     def admit(self, name: str, mode: int, size: int = 0, target: str = "") -> Entry:
         """Judge a member by its header, before any content is read. `mode` has the file's type too."""
@@ -46,11 +69,7 @@ class Collector:
             raise self._refusal(name, "is a link without a valid target")
         if size < 0 or (kind != DIR and not path):
             raise self._refusal(name, "has an impossible name or size")
-        self._count, self._size = self._count + 1, self._size + size
-        if self._count > MAX_ENTRIES:
-            raise PackError(f"this is beyond the limit of {MAX_ENTRIES:,} entries", where=self._where)
-        if self._size > MAX_UNPACKED_BYTES:
-            raise PackError(f"this is beyond the limit of {MAX_UNPACKED_BYTES >> 30} GiB, unpacked", where=self._where)
+        self._allowance.spend(size)
         kept = LINK_MODE if kind == LINK else mode & (0o7777 if self._set_id else 0o777)
         return Entry(
             path,
@@ -84,8 +103,9 @@ class Collector:
         return self._entries
 
     def _path(self, name: str) -> str:
-        path = "/".join(part for part in name.split("/") if part not in ("", "."))
-        if name.startswith("/") or ".." in path.split("/"):
+        parts = [part for part in name.split("/") if part and part != "."]
+        path = "/".join(parts)
+        if name.startswith("/") or ".." in parts:
             raise self._refusal(name, "leaves the archive")
         if path and (fault := path_error(path)):
             raise self._refusal(name, fault)
@@ -97,5 +117,9 @@ class Collector:
 
 def require_links_inside(payload: Payload, where: str) -> None:
     links = {entry.path: entry.target for entry in payload.values() if entry.kind == LINK}
-    for path in links:
-        follow(path, links, where)
+    for path, target in links.items():
+        try:
+            follow(path, links)
+        except PackError:
+            message = f"the link {path[:200]} -> {target[:200]} leads out of the archive, or into a loop"
+            raise PackError(message, where=where) from None

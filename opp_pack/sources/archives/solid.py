@@ -3,22 +3,25 @@
 It is read once when it is opened. After that a member comes from memory, from a scratch file, or from another pass.
 """
 
+import errno
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from hashlib import sha256
 
+from opp_pack.conventions.additions import may_read
 from opp_pack.engine.archive.contents import start_writeback, write_fully
 from opp_pack.engine.cann.layout import INFO
 from opp_pack.engine.model.entries import Entry
+from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.members import START_BYTES, Archive, Member
+from opp_pack.engine.model.text import human_size
 from opp_pack.engine.system.tree import file_chunks
 
+from .payload import Allowance
 from .streams import Chunks, Reader, reading
 
-# A package's description and scripts are read one by one, so they stay in memory as far as this allows.
-_MAX_KEPT_BYTES = 16 << 20
+_WORTH_ASKING_FOR_ROOM = 8 << 20
 
 
 class _Cursor(threading.local):
@@ -26,28 +29,28 @@ class _Cursor(threading.local):
 
 
 class SolidArchive(Archive):
-    def __init__(self, path: str, reopen: Callable[[], Chunks], scratch: Callable[[], int] | None = None) -> None:
+    def __init__(
+        self, path: str, reopen: Callable[[], Chunks], allowance: Allowance, scratch: Callable[[], int] | None = None
+    ) -> None:
         """`reopen` gives the decompressed stream from its start. With `scratch`, members are unpacked there."""
         super().__init__(path)
         self._reopen, self._cursor = reopen, _Cursor()
-        self._scratch = scratch
+        self._allowance, self._scratch = allowance, scratch
         self._kept: dict[int, bytes] = {}  # the start of each member, and all of some
-        self._room = _MAX_KEPT_BYTES
 
     def absorb(self, entry: Entry, reader: Reader) -> tuple[Member, str]:
         """Take a file's content from the first pass. Returns where it is, and its digest."""
-        member, hasher, kept = Member(self, reader.position, entry.size), sha256(), bytearray()
-        wanted = START_BYTES
-        if f"{INFO}/" in entry.path and entry.size <= self._room:
-            wanted, self._room = entry.size, self._room - entry.size
-        with ExitStack() as stack:
-            descriptor = self._create(member, stack)
-            for chunk in reader.chunks(entry.size):
-                hasher.update(chunk)
-                kept += chunk[: wanted - len(kept)]
-                if descriptor is not None:
-                    write_fully(descriptor, chunk)
-        self._kept[member.position] = bytes(kept)
+        member = Member(self, reader.position, entry.size)
+        # A package's description and scripts are read one by one, and each would otherwise take another pass.
+        is_wanted = not self._scratch and (f"{INFO}/" in entry.path or may_read(entry.path))
+        length = entry.size if is_wanted and self._allowance.may_keep(entry.size) else min(entry.size, START_BYTES)
+        self._kept[member.position] = reader.peek(length)
+        chunks = reader.chunks(entry.size)
+        if self._scratch and entry.size:
+            return member, self._unpack(member, chunks, self._scratch())
+        hasher = sha256()
+        for chunk in chunks:
+            hasher.update(chunk)
         return member, hasher.hexdigest()
 
     def chunks(self, member: Member) -> Iterator[memoryview]:
@@ -65,20 +68,39 @@ class SolidArchive(Archive):
         return None if self._scratch else 0
 
     def unpacked(self, member: Member) -> tuple[int, str] | None:
-        if self._scratch and os.access(self._name(member), os.F_OK, dir_fd=self._scratch(), effective_ids=True):
-            return self._scratch(), self._name(member)
-        return None
+        if not self._scratch:
+            return None
+        directory, name = self._scratch(), self._name(member)
+        return (directory, name) if os.access(name, os.F_OK, dir_fd=directory, effective_ids=True) else None
 
     def _name(self, member: Member) -> str:
         return f"{id(self):x}-{member.position}"  # a toolkit's archives share the directory
 
-    def _create(self, member: Member, stack: ExitStack) -> int | None:
-        if not self._scratch:
-            return None
-        descriptor = os.open(self._name(member), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=self._scratch())
-        stack.callback(os.close, descriptor)
-        stack.callback(start_writeback, descriptor, member.size)
-        return descriptor
+    def _unpack(self, member: Member, chunks: Iterator[memoryview], directory: int) -> str:
+        if member.size >= _WORTH_ASKING_FOR_ROOM and member.size > _free_bytes(directory):
+            raise self._no_room(member)
+        hasher = sha256()
+        try:
+            descriptor = os.open(self._name(member), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=directory)
+            try:
+                for chunk in chunks:
+                    hasher.update(chunk)
+                    write_fully(descriptor, chunk)
+                start_writeback(descriptor, member.size)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise self._no_room(member) from error
+            raise
+        return hasher.hexdigest()
+
+    def _no_room(self, member: Member) -> PackError:
+        return PackError(
+            f"not enough disk space to unpack this: at least {human_size(member.position + member.size)} needed",
+            "It is unpacked on the file system of the prefix, or of --out. Nothing was changed.",
+            where=self.path,
+        )
 
     def _read_again(self, member: Member) -> Iterator[memoryview]:
         cursor, position, end = self._cursor, member.position, member.position + member.size
@@ -91,3 +113,8 @@ class SolidArchive(Archive):
                 chunk = reader.take(end - position)
                 cursor.reader, position = reader, reader.position
                 yield chunk
+
+
+def _free_bytes(directory: int) -> float:
+    disk = os.fstatvfs(directory)
+    return disk.f_bfree * disk.f_frsize if disk.f_blocks else float("inf")  # some file systems do not say

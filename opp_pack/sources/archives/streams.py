@@ -55,8 +55,13 @@ class Reader:
 
     def peek(self, size: int) -> bytes:
         """The next bytes, which are fewer only at the end."""
-        while len(self._rest) < size and (more := next(self._chunks, None)) is not None:
-            self._rest = memoryview(b"".join((self._rest, more)) if self._rest else more)
+        if len(self._rest) < size:
+            pieces: list[bytes | memoryview] = [self._rest] if self._rest else []
+            missing = size - len(self._rest)
+            while missing > 0 and (more := next(self._chunks, None)) is not None:
+                pieces.append(more)
+                missing -= len(more)
+            self._rest = memoryview(pieces[0] if len(pieces) == 1 else b"".join(pieces))
         return bytes(self._rest[:size])
 
     def take(self, most: int) -> memoryview:
@@ -80,11 +85,11 @@ class Reader:
         """For headers and names, which are small."""
         if not 0 <= size <= 2 * CHUNK:
             raise Damaged("a header has an impossible size")
-        return b"".join(self.chunks(size))
+        return bytes(self.take(size)) if 0 < size <= len(self._rest) else b"".join(self.chunks(size))
 
     def skip_to(self, position: int) -> None:
-        for _ in self.chunks(position - self.position):
-            pass
+        while self.position < position:
+            self.take(position - self.position)
 
 
 def file_range(descriptor: int, start: int, size: int) -> Chunks:

@@ -10,7 +10,7 @@ from opp_pack.engine.model.entries import FILE, Identity
 
 from ..archives.streams import Chunks, Damaged, Reader, decompressed, file_range, read_ahead, reading
 from ..source import DEB, Request, Source
-lazy from ..archives.payload import Collector, Payload
+lazy from ..archives.payload import Allowance, Collector, Payload
 lazy from ..archives.solid import SolidArchive
 lazy from ..archives.tar import scan_tar
 lazy from ..system_package import system_source
@@ -51,9 +51,10 @@ def _payload(descriptor: int, wanted: bytes, path: str) -> Payload:
     def stream() -> Chunks:
         return decompressed(file_range(descriptor, start, size), path)
 
-    collector = Collector(path, set_id=True)
+    allowance = Allowance(path)
+    collector = Collector(path, allowance, set_id=True)
     with closing(read_ahead(stream())) as chunks:
-        scan_tar(Reader(chunks), SolidArchive(path, stream), collector, owners=True)
+        scan_tar(Reader(chunks), SolidArchive(path, stream, allowance), collector, owners=True)
     return collector.payload()
 
 

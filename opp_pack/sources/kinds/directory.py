@@ -7,12 +7,13 @@ from opp_pack.engine.cann.layout import is_version_directory
 from opp_pack.engine.model.entries import DIR, FILE, Entry, Identity, machine_arch, normal_arch
 from opp_pack.engine.model.errors import PackError, UsageError
 from opp_pack.engine.model.paths import STATE_DIR
+lazy from opp_pack.engine.cann.search import CONFIG, read_text
 lazy from opp_pack.manifest.staging import Stage
 lazy from opp_pack.manifest.variables import NO_VERSION
 
 from ..source import DIRECTORY, PREFIX, VENDORS, Request, Source
 lazy from ..archives.payload import whole_scope
-lazy from ..vendors import MARKS, separate_releases
+lazy from ..vendors import MARKS, Vendor, by_priority, separate_releases
 
 SUFFIXES: frozendict[str, str] = frozendict()
 
@@ -51,8 +52,7 @@ def open_source(request: Request) -> Source:
     kind = recognise(path, None) or DIRECTORY
     request.refuse_manifest_options("a directory", allowed=["version"])
     if kind == VENDORS:
-        vendors = {name: _walk(os.path.join(path, below), path) for name, below in vendor_directories(path).items()}
-        return Source(path, kind, separate_releases(vendors, options, path))
+        return Source(path, kind, separate_releases(_vendors(path), options, path))
     name = os.path.basename(os.path.abspath(path))
     identity = Identity(name, options.version or NO_VERSION, normal_arch(options.arch or machine_arch()), name)
     refusal = PackError(
@@ -62,6 +62,13 @@ def open_source(request: Request) -> Source:
         where=path,
     )
     return Source(path, kind, (Release(identity, _walk(path, path), ()),), refusal=refusal)
+
+
+def _vendors(path: str) -> dict[str, Vendor]:
+    directories = {name: os.path.join(path, below) for name, below in vendor_directories(path).items()}
+    vendors = {name: _walk(directory, path) for name, directory in directories.items()}
+    config = read_text(os.path.join(min(directories.values()), os.pardir, CONFIG))
+    return by_priority(vendors, config)
 
 
 def _holds_only(path: str, below: str) -> bool:
@@ -74,7 +81,8 @@ def _is_vendor(path: str) -> bool:
 
 
 def _walk(directory: str, origin: str) -> list[Entry]:
-    stage, scope = Stage(directory), whole_scope(origin)
+    stage = Stage(directory, shipped=os.listdir(directory))  # as it is, with no device archive unpacked
+    scope = whole_scope(origin)
     return [
         Entry(
             path,

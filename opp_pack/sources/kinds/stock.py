@@ -2,29 +2,32 @@
 
 import os
 import re
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
 from opp_pack.engine.archive.release import Release
-from opp_pack.engine.model.entries import Entry, Identity, machine_arch, normal_arch
+from opp_pack.engine.cann.layout import FILELIST_NAME
+from opp_pack.engine.model.entries import DIR, Entry, Identity, machine_arch, normal_arch
 from opp_pack.engine.model.errors import PackError, truncate_lines
 from opp_pack.engine.model.members import Member
 lazy from opp_pack.manifest.variables import NO_VERSION
 
-from ..archives.makeself import MAX_HEADER_BYTES, Part, checked, is_makeself, parse_header
+from ..archives.makeself import MAX_HEADER_BYTES, START_BYTES, Part, checked, is_makeself, parse_header
 from ..archives.streams import Chunks, Reader, decompressed, file_range, read_ahead, reading
-from ..source import STOCK, Request, Source
-lazy from ..archives.payload import Collector, Payload, require_links_inside
+from ..source import STOCK, Request, Source, Unsupported
+lazy from ..archives.payload import Allowance, Collector, Payload, require_links_inside
 lazy from ..archives.solid import SolidArchive
 lazy from ..archives.tar import scan_tar
 lazy from ..cann_package import cann_release, share_names
-lazy from ..vendors import Vendor, find_vendors, separate_releases
+lazy from ..vendors import Vendor, by_priority, config_in, find_vendors, separate_releases
 
 SUFFIXES: frozendict[str, str] = frozendict()  # a .run that is no makeself archive is taken for one of ours
 
-_INNER_PACKAGE = re.compile(r"run_package/[^/]+\.run")
+_VENDORS, _PACKAGES = "packages/vendors", "run_package/"
+_INNER_PACKAGE = re.compile(rf"{_PACKAGES}[^/]+\.run")
 _MAX_NESTING = 3
 _HARDWARE = re.compile(r"(driver|firmware)/")
 
@@ -45,65 +48,61 @@ def recognise(path: str, start: bytes | None) -> str | None:
 
 def open_source(request: Request) -> Source:
     request.refuse_manifest_options("a stock .run", allowed=["version"])
-    descriptor = request.open_file()
-    size, reopen = os.fstat(descriptor).st_size, partial(file_range, descriptor)
-
-    def with_progress() -> Chunks:
-        done = 0
-        for chunk in reopen(0, size):
-            done += len(chunk)
-            scan.done = done
-            yield chunk
-
-    scan = _Scan(request, size)
     releases: list[Release] = []
     refused: list[str] = []
-    for where, payload in scan.archives(Reader(with_progress()), size, reopen, request.path):
-        if found := _releases(payload, request, where):
-            releases += found
-        else:
+    for where, payload in _Scan(request).unpack():
+        try:
+            releases += _releases(payload, request, where)
+        except Unsupported as reason:
             releases.append(_as_it_is(payload, request, where))
-            refused.append(f"{os.path.basename(where)}: {_why_not(payload)}")
+            refused.append(str(reason) if where == request.path else f"{os.path.basename(where)}: {reason}")
+    advice = "Run the file itself."
+    if len(refused) < len(releases):
+        advice += " Its --noexec --extract=DIR puts its packages into DIR/run_package, where you can choose among them."
     refusal = PackError(
-        "opp-pack cannot do what the installer of this file does",
-        *truncate_lines(refused),
-        "Run the file itself. For a toolkit, its --noexec --extract=DIR gives the packages in DIR/run_package.",
-        where=request.path,
+        "opp-pack cannot do what the installer of this file does", *truncate_lines(refused), advice, where=request.path
     )
     return Source(request.path, STOCK, tuple(releases), refusal=refusal if refused else None)
 
 
 class _Scan:
-    """The one pass over the file."""
+    """The one pass over the file. One thread reads and checks it, another inflates, and the caller's unpacks."""
 
-    def __init__(self, request: Request, size: int) -> None:
-        self._request, self._size = request, size
-        self.done = 0  # bytes of the file; the thread that reads ahead counts them
+    def __init__(self, request: Request) -> None:
+        self._request, self._allowance = request, Allowance(request.path)
+        self._descriptor = request.open_file()
+        self._size, self._done = os.fstat(self._descriptor).st_size, 0
+        self._caller = threading.get_ident()
 
-    def archives(self, file: Reader, size: int, reopen: _Reopen, where: str, depth: int = 0) -> list[_Unpacked]:
+    def unpack(self) -> list[_Unpacked]:
+        reopen = partial(file_range, self._descriptor)
+        return self._archives(Reader(self._counted(reopen(0, self._size))), self._size, reopen, self._request.path, 0)
+
+    def _archives(self, file: Reader, size: int, reopen: _Reopen, where: str, depth: int) -> list[_Unpacked]:
         """The archive at the reader, or for a toolkit those inside it."""
-        collector, inner = Collector(where), []
+        collector, inner = Collector(where, self._allowance), list[_Unpacked]()
         with reading("this .run file", where):
             for part in parse_header(file.peek(MAX_HEADER_BYTES), size):
                 file.skip_to(part.start)
-                archive = SolidArchive(where, partial(_tar_stream, reopen, part, where), self._request.scratch)
-                with closing(read_ahead(decompressed(checked(file.chunks(part.size), part), where))) as chunks:
-                    tar = Reader(chunks if depth else self._reporting(chunks))
-
-                    def divert(entry: Entry, tar: Reader = tar, archive: SolidArchive = archive) -> bool:
-                        found = self._inner(entry, tar, archive, depth)
-                        inner.extend(found)
-                        return bool(found)
-
-                    scan_tar(tar, archive, collector, divert=divert)
+                stream = partial(_tar_stream, reopen, part, where)
+                archive = SolidArchive(where, stream, self._allowance, self._request.scratch)
+                with (
+                    closing(read_ahead(checked(file.chunks(part.size), part))) as compressed,
+                    closing(read_ahead(decompressed(compressed, where))) as chunks,
+                ):
+                    tar = Reader(self._reporting(chunks))
+                    scan_tar(tar, archive, collector, divert=partial(self._divert, tar, archive, depth, inner))
         payload = collector.payload()
-        # What else lies in run_package would be installed too, so it must not be dropped in silence.
-        others = [_Unpacked(f"{where}/{path}", {}) for path in payload if inner and _INNER_PACKAGE.fullmatch(path)]
-        return [*inner, *others] or [_Unpacked(where, payload)]
+        if not inner:
+            return [_Unpacked(where, payload)]
+        # What else lies beside the packages would be installed too, so it must not be dropped in silence.
+        others = (entry for entry in payload.values() if entry.path.startswith(_PACKAGES) and entry.kind != DIR)
+        return inner + [_Unpacked(f"{where}/{entry.path}", {entry.path: entry}) for entry in others]
 
-    def _inner(self, entry: Entry, tar: Reader, outer: SolidArchive, depth: int) -> list[_Unpacked]:
-        if not _INNER_PACKAGE.fullmatch(entry.path) or not is_makeself(tar.peek(min(entry.size, 4096))):
-            return []
+    def _divert(self, tar: Reader, outer: SolidArchive, depth: int, found: list[_Unpacked], entry: Entry) -> bool:
+        """If the member is a package of a toolkit, read it as it passes."""
+        if not _INNER_PACKAGE.fullmatch(entry.path) or not is_makeself(tar.peek(min(entry.size, START_BYTES))):
+            return False
         if depth >= _MAX_NESTING:
             raise PackError(f"this is beyond the limit of {_MAX_NESTING} levels of .run files", where=outer.path)
         position = tar.position
@@ -111,13 +110,20 @@ class _Scan:
         def reopen(start: int, size: int) -> Iterator[memoryview]:
             return outer.chunks(Member(outer, position + start, size))
 
-        return self.archives(
-            Reader(tar.chunks(entry.size)), entry.size, reopen, f"{outer.path}/{entry.path}", depth + 1
-        )
+        file, where = Reader(tar.chunks(entry.size)), f"{outer.path}/{entry.path}"
+        found += self._archives(file, entry.size, reopen, where, depth + 1)
+        return True
+
+    def _counted(self, chunks: Chunks) -> Chunks:
+        for chunk in chunks:
+            self._done += len(chunk)
+            yield chunk
 
     def _reporting(self, chunks: Chunks) -> Chunks:
+        """While a package inside a toolkit is read, another thread takes the toolkit's chunks, and stays silent."""
         for chunk in chunks:
-            self._request.feedback.progress("Reading", self.done, self._size)
+            if threading.get_ident() == self._caller:
+                self._request.feedback.progress("Reading", self._done, self._size)
             yield chunk
 
 
@@ -126,22 +132,26 @@ def _tar_stream(reopen: _Reopen, part: Part, where: str) -> Chunks:
 
 
 def _releases(payload: Payload, request: Request, where: str) -> tuple[Release, ...]:
-    """None if the payload is not one whose installer we can stand in for."""
-    if any(map(_HARDWARE.match, payload)) and not share_names(payload):
-        return ()
+    names = share_names(payload)
+    if hardware := next(filter(None, map(_HARDWARE.match, [f"{name}/" for name in names] or payload)), None):
+        what = "a driver" if hardware[1] == "driver" else "firmware"
+        raise Unsupported(f"it is {what}, which changes the system outside a prefix")
     vendors = {
         os.path.basename(path): _as_installed(vendor)
         for path, vendor in find_vendors(payload).items()
-        if os.path.dirname(path) == "packages/vendors"
+        if os.path.dirname(path) == _VENDORS
     }
-    if vendors:
+    if vendors and not names:
         require_links_inside(payload, where)
-        return separate_releases(vendors, request.options, where)
-    names = share_names(payload)
-    if len(names) != 1 or _HARDWARE.match(f"{names[0]}/"):
-        return ()
-    request.refuse_manifest_options("a CANN package")
-    return (cann_release(payload, names[0], where),)
+        return separate_releases(by_priority(vendors, config_in(payload, _VENDORS)), request.options, where)
+    if len(names) == 1:
+        request.refuse_manifest_options("a CANN package")
+        return (cann_release(payload, names[0], where),)
+    if names:
+        raise Unsupported(f"it holds several CANN packages in one tree: {', '.join(names[:8])}")
+    if any(os.path.basename(path) == FILELIST_NAME for path in payload):
+        raise Unsupported("it has the layout of an older CANN, without share/info")
+    raise Unsupported("it holds neither a CANN package (share/info/NAME) nor a vendor (packages/vendors/NAME)")
 
 
 def _as_installed(vendor: Vendor) -> Vendor:
@@ -153,14 +163,3 @@ def _as_it_is(payload: Payload, request: Request, where: str) -> Release:
     """So that it can still be listed, linted and compared."""
     name, arch = os.path.basename(where), normal_arch(request.options.arch or machine_arch())
     return Release(Identity(name, NO_VERSION, arch, name), list(payload.values()), ())
-
-
-def _why_not(payload: Payload) -> str:
-    names = [*payload, *(f"{name}/" for name in share_names(payload))]
-    if hardware := next(filter(None, map(_HARDWARE.match, names)), None):
-        return (
-            f"it is {'a driver' if hardware[1] == 'driver' else 'firmware'}, which changes the system outside a prefix"
-        )
-    if any(path.endswith("/script/filelist.csv") and not path.startswith("share/") for path in payload):
-        return "it has the layout of CANN 8 and older, without share/info"
-    return "it holds neither one CANN package (share/info/NAME/script/filelist.csv) nor a vendor (packages/vendors)"

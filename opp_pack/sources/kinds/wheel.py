@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from itertools import zip_longest
 from typing import NamedTuple
 
 from opp_pack.engine.archive.contents import read
@@ -13,12 +13,13 @@ from opp_pack.engine.model.errors import PackError
 from ..source import WHEEL, Request, Source
 lazy from ..archives.payload import Payload, require_links_inside
 lazy from ..archives.zip import read_zip
-lazy from ..vendors import Vendor, chips_of, find_vendors, vendor_release
+lazy from ..vendors import Vendor, by_priority, chips_of, config_in, find_vendors, is_chip, require_chip, vendor_release
 
 SUFFIXES = frozendict({".whl": WHEEL})
 
 _METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
 _MAX_METADATA_BYTES = 16 << 20
+_MAX_PLACES = 1000  # each is compared with each
 
 
 class _Tree(NamedTuple):
@@ -28,11 +29,8 @@ class _Tree(NamedTuple):
     chips: list[str]
     vendors: dict[str, Vendor]
 
-    def __str__(self) -> str:
-        return f"{self.directory}: {', '.join(self.chips) or 'no chip is named'}"
-
     def answers_to(self, chip: str) -> bool:
-        return chip.lower() in (name.lower() for name in (self.directory, *self.chips))
+        return is_chip(chip, (self.directory, *self.chips))
 
 
 def recognise(path: str, start: bytes | None) -> str | None:
@@ -45,15 +43,13 @@ def open_source(request: Request) -> Source:
     payload = read_zip(request.open_file(), path)
     require_links_inside(payload, path)
     name, version = _name_and_version(payload, path)
-    trees = _trees(find_vendors(payload))
+    trees = _trees(payload, path)
     if not trees:
         hint = "Operators lie in a directory vendors/NAME that has op_api/, op_impl/ or op_proto/."
         raise PackError("this wheel holds no vendor", hint, where=path)
-    labels = _labels(trees)
-    chosen = _choose(trees, options.chip, path)
     releases = tuple(
-        vendor_release(name, options.version or version, tree.vendors, options, path, labels[tree.directory])
-        for tree in chosen
+        vendor_release(name, options.version or version, tree.vendors, options, path, _label(tree, trees))
+        for tree in _choose(trees, options.chip, path)
     )
     return Source(path, WHEEL, releases, alternatives=len(releases) > 1)
 
@@ -68,36 +64,56 @@ def _name_and_version(payload: Payload, where: str) -> tuple[str, str]:
     raise PackError("this zip file is not a wheel: no .dist-info/METADATA gives its name and version", where=where)
 
 
-def _trees(found: Mapping[str, Vendor]) -> list[_Tree]:
-    """Directories of vendors are alternatives only if they have a vendor's name in common."""
-    places: dict[str, dict[str, Vendor]] = defaultdict(dict)
-    for path, vendor in found.items():
+def _trees(payload: Payload, where: str) -> list[_Tree]:
+    """One for each directory of vendors that excludes another. The vendors that exclude none are part of each."""
+    found: dict[str, dict[str, Vendor]] = defaultdict(dict)
+    for path, vendor in find_vendors(payload).items():
         place, _, name = path.rpartition("/")
-        places[place][name] = vendor
-    together = {name: vendor for vendors in places.values() for name, vendor in vendors.items()}
-    if len(together) == len(found):
-        return [_Tree("", chips_of(together.values()), together)] if found else []
-    shared = set.intersection(*(set(place.split("/")) for place in places))
-    return [
-        _Tree("-".join(part for part in place.split("/") if part not in shared), chips_of(vendors.values()), vendors)
-        for place, vendors in places.items()
+        found[place][name] = vendor
+    places = [
+        _Tree(place, chips_of(vendors.values()), by_priority(vendors, config_in(payload, place)))
+        for place, vendors in found.items()
     ]
+    if len(places) > _MAX_PLACES:
+        raise PackError(f"this is beyond the limit of {_MAX_PLACES} directories of vendors", where=where)
+    rivals, common = [], dict[str, Vendor]()
+    for one in places:
+        if any(_exclude_each_other(one, other) for other in places if other is not one):
+            rivals.append(one)
+        else:
+            common |= one.vendors
+    if not rivals:
+        return [_Tree("", chips_of(common.values()), common)] if common else []
+    paths = [place.directory.split("/") for place in rivals]
+    shared = set.intersection(*map(set, paths))
+    names = ["-".join(part for part in path if part not in shared) or "default" for path in paths]
+    if len(set(names)) < len(names):
+        names = [str(number) for number in range(1, len(names) + 1)]
+    return [_Tree(name, place.chips, place.vendors | common) for name, place in zip(names, rivals, strict=True)]
 
 
-def _labels(trees: list[_Tree]) -> dict[str, str]:
-    """The word for each tree that --chip takes: its chip where that tells it from the others."""
-    return {
-        tree.directory: tree.chips[0]
-        if trees[1:] and len(tree.chips) == 1 and sum(other.answers_to(tree.chips[0]) for other in trees) == 1
-        else tree.directory
-        for tree in trees
-    }
+def _exclude_each_other(one: _Tree, other: _Tree) -> bool:
+    """They have a vendor's name in common, or they lie side by side as A2/vendors and A3/vendors, for other chips."""
+    if one.vendors.keys() & other.vendors.keys():
+        return True
+    differences = sum(a != b for a, b in zip_longest(one.directory.split("/"), other.directory.split("/")))
+    return differences == 1 and bool(one.chips and other.chips) and set(one.chips).isdisjoint(other.chips)
+
+
+def _label(tree: _Tree, trees: list[_Tree]) -> str:
+    """The word for a tree that --chip takes: its chip where that tells it from the others."""
+    is_plain = trees[1:] and len(tree.chips) == 1 and sum(other.answers_to(tree.chips[0]) for other in trees) == 1
+    return tree.chips[0] if is_plain else tree.directory
 
 
 def _choose(trees: list[_Tree], chip: str | None, where: str) -> list[_Tree]:
-    if not chip or chip == "all" or not (trees[1:] or trees[0].chips):
+    if not trees[1:]:
+        require_chip(trees[0].vendors.values(), chip, where)
+    if not trees[1:] or not chip or chip == "all":
         return trees
-    if chosen := [tree for tree in trees if tree.answers_to(chip)]:
+    if chosen := [tree for tree in trees if is_chip(chip, [tree.directory])] or [
+        t for t in trees if t.answers_to(chip)
+    ]:
         return chosen
-    known = map(str, trees) if trees[1:] else [", ".join(trees[0].chips)]
-    raise PackError(f"this wheel has no operators for the chip {chip}. It has them for:", *known, where=where)
+    known = (f"{tree.directory}: {', '.join(tree.chips) or 'no chip is named'}" for tree in trees)
+    raise PackError(f"this has no operators for the chip {chip}. It has them for:", *known, where=where)
