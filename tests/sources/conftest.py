@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def prefix(tmp_path):
+    return tmp_path / "Ascend/cann"

@@ -1,0 +1,98 @@
+"""Vendors in a stock .run and in a build's directory."""
+
+import os
+import subprocess
+
+import pytest
+
+import opp_pack
+from opp_pack import PackError
+from tests.checks.binaries import library
+from tests.formats.test_snapshot import library_needing
+from tests.sources.builders import LIBRARY, listed, makeself, stock, vendor, wheel
+from tests.support import CROSS_ARCH, Link, mode, snapshot, tool, write_tree
+
+ACME = "packages/vendors/acme"
+
+
+def test_a_vendors_run_gets_a_script_of_its_own_and_the_first_place(tmp_path, prefix):
+    write_tree(prefix, vendor("opp/vendors/old", "Other") | {"opp/vendors/config.ini": "load_priority=old\n"})
+    before = snapshot(prefix)
+    more = {"bin/set_env.bash": "export X=/builder", "custom.proto": "p", "op_api/link": Link("include")}
+    run = makeself(tmp_path / "a.run", vendor(ACME) | {f"{ACME}/{path}": text for path, text in more.items()})
+    assert opp_pack.install(run, prefix=prefix).name == "acme"
+    acme = prefix / "opp/vendors/acme"
+    assert (prefix / "opp/vendors/config.ini").read_text() == "load_priority=acme,old\n"
+    script = f". {acme}/bin/set_env.bash; echo $ASCEND_CUSTOM_OPP_PATH"
+    assert subprocess.check_output([tool("bash"), "-euc", script], env={}, text=True) == f"{acme}\n"
+    assert (acme / "framework/caffe/custom.proto").exists() and (acme / "op_api/link").is_symlink()
+    assert opp_pack.verify(run, prefix=prefix).ok and not opp_pack.diff(prefix, run).differs
+    opp_pack.uninstall("acme", prefix=prefix)
+    assert snapshot(prefix) == before
+
+
+def test_a_new_build_without_a_version_replaces_the_last_and_can_be_rolled_back(tmp_path, prefix):
+    opp_pack.install(stock(tmp_path / "1.run", vendor(ACME, "Old")), prefix=prefix)
+    opp_pack.install(stock(tmp_path / "2.run", vendor(ACME, "New")), prefix=prefix)
+    assert os.listdir(prefix / "opp/vendors/acme/op_api/include") == ["New.h"]
+    opp_pack.rollback("acme", prefix=prefix)
+    assert os.listdir(prefix / "opp/vendors/acme/op_api/include") == ["Old.h"]
+
+
+def test_in_cann_8_a_vendor_goes_behind_the_link_and_leaves_nothing_before_it(tmp_path):
+    write_tree(tmp_path, {"8.0/opp/version.info": "", "latest/opp": Link("../8.0/opp")})
+    opp_pack.install(stock(tmp_path / "a.run", vendor(ACME)), prefix=tmp_path / "latest")
+    assert os.listdir(tmp_path / "latest") == ["opp"] and (tmp_path / "8.0/opp/vendors/acme/op_api").is_dir()
+    assert opp_pack.verify("acme", prefix=tmp_path / "latest").ok
+
+
+@pytest.mark.parametrize(
+    ("staged", "named"),
+    [(ACME, "."), ("vendors/acme", "."), ("opp/vendors/acme", "."), ("vendors/acme", "vendors"), ("acme", "acme")],
+)
+def test_each_layout_of_a_build_installs_to_opp_vendors_with_and_without_init(cli, tmp_path, prefix, staged, named):
+    stage = write_tree(tmp_path / "stage", vendor(staged) | {f"{staged}/bin/set_env.bash": "/builder"}) / named
+    opp_pack.install(stage, prefix=prefix)
+    cli("init", stage, "--name", "acme", "--out", "project")
+    opp_pack.install(project=tmp_path / "project", prefix=tmp_path / "other")
+    assert vendor("acme").keys() <= snapshot(prefix / "opp/vendors").keys()
+    assert snapshot(tmp_path / "other/opp").keys() == snapshot(prefix / "opp").keys()
+    assert mode(prefix / "opp/vendors/acme/op_api") == mode(tmp_path / "other/opp/vendors/acme/op_api") == 0o750
+
+
+@pytest.mark.parametrize("order", ["a,b,c", "c,a,b"])
+def test_several_vendors_keep_the_order_of_their_config(tmp_path, prefix, order):
+    files = vendor("vendors/a") | vendor("vendors/b") | vendor("vendors/c")
+    files["vendors/config.ini"] = f"load_priority=absent,{order}\r\n"
+    packed = wheel(tmp_path / "a.whl", files)
+    (built,) = opp_pack.build(packed, out=tmp_path / "out")
+    for number, source in enumerate([write_tree(tmp_path / "stage", files), packed, built.path]):
+        opp_pack.install(source, prefix=prefix / str(number))
+        assert (prefix / f"{number}/opp/vendors/config.ini").read_text() == f"load_priority={order}\n"
+
+
+def test_a_vendor_for_another_chip_or_architecture_is_refused(tmp_path, prefix):
+    run = stock(tmp_path / "a.run", vendor(ACME) | {f"{ACME}/{LIBRARY}": library(CROSS_ARCH)})
+    with pytest.raises(PackError, match=f"--arch {CROSS_ARCH} installs it"):
+        opp_pack.install(run, prefix=prefix)
+    with pytest.raises(PackError, match="It has them for ascend910b"):
+        opp_pack.install(run, prefix=prefix, arch=CROSS_ARCH, chip="ascend310p")
+    assert opp_pack.install(run, prefix=prefix, arch=CROSS_ARCH, chip="Ascend910B").arch == CROSS_ARCH
+
+
+def test_every_source_requires_the_glibc_of_its_libraries(tmp_path, prefix):
+    files = vendor(ACME) | {f"{ACME}/{LIBRARY}": library_needing("2.99", tmp_path / "library")}
+    run = stock(tmp_path / "a.run", files)
+    (built,) = opp_pack.build(run, out=tmp_path / "out")
+    for source in run, wheel(tmp_path / "a.whl", files), write_tree(tmp_path / "stage", files), built.path:
+        for dry_run in True, False:
+            with pytest.raises(PackError, match=r"need glibc 2\.99"):
+                opp_pack.install(source, prefix=prefix, dry_run=dry_run)
+    assert not prefix.exists() and opp_pack.install(run, prefix=prefix, force=True).changed
+
+
+def test_any_other_directory_is_listed_as_it_is_and_not_installed(tmp_path, prefix):
+    files = {"lib/a.so": "", "device-ops.tar.gz": "not opened"} | vendor("opp/vendors/acme")
+    assert listed(write_tree(tmp_path / "stage", files)).keys() == files.keys()
+    with pytest.raises(PackError, match="`opp-pack init` writes a manifest"):
+        opp_pack.install(tmp_path / "stage", prefix=prefix)
