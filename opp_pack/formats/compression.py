@@ -16,10 +16,11 @@ from opp_pack.engine.system.limits import affordable_workers
 _FRAMES: frozendict[int, int] = frozendict(
     {Parameter.compression_level: 1, Parameter.window_log: 25, Parameter.hash_log: 17, Parameter.checksum_flag: True}
 )
+# The lowest level at which a deb is no larger than one from nFPM.
 _STREAM_JOB = 16 << 20
 _STREAM: frozendict[int, int] = frozendict(
     {
-        Parameter.compression_level: 3,
+        Parameter.compression_level: 5,
         Parameter.window_log: 23,
         Parameter.job_size: _STREAM_JOB,
         Parameter.overlap_log: 8,
@@ -40,7 +41,7 @@ def compressor(codec: str) -> Compress:
 
 def stream_compressor(threads: int) -> ZstdCompressor:
     """Makes a single frame on zstd's own threads. The bytes are the same for any number of them."""
-    threads = threads or affordable_workers(2 * _STREAM_JOB)
+    threads = threads or affordable_workers(3 * _STREAM_JOB)
     return ZstdCompressor(options={**_STREAM, Parameter.nb_workers: threads})
 
 

@@ -3,15 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from opp_pack.engine.archive.contents import for_each, read_start
-from opp_pack.engine.archive.release import ELF_MAGIC
 from opp_pack.engine.model.entries import FILE, Entry
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.feedback import Feedback
-lazy from opp_pack.linking import newest, read_linking, runs_on_card
+from opp_pack.linking import machine, newest, read_linking, runs_on_card
 
 ELF_START = 20  # the bytes of an ELF header up to the end of e_machine
-
-_MACHINES = frozendict({"aarch64": b"\xb7\0", "x86_64": b"\x3e\0"})
 
 
 def required_glibc(entries: Sequence[Entry], arch: str, feedback: Feedback) -> str:
@@ -23,7 +20,7 @@ def required_glibc(entries: Sequence[Entry], arch: str, feedback: Feedback) -> s
 
 def glibc_of(entry: Entry, start: bytes, arch: str) -> str:
     """For the file that starts so. The host loads neither the card's code nor another architecture's stubs."""
-    if start[:4] != ELF_MAGIC or start[18:ELF_START] != _MACHINES[arch] or runs_on_card(entry.path):
+    if machine(start) != arch or runs_on_card(entry.path):
         return ""
     try:
         return read_linking(entry).requires("GLIBC")
@@ -32,5 +29,4 @@ def glibc_of(entry: Entry, start: bytes, arch: str) -> str:
 
 
 def newest_glibc(versions: Iterable[str]) -> str:
-    names = {f"GLIBC_{version}" for version in versions if version}
-    return newest(names, "GLIBC") if names else ""
+    return newest({f"GLIBC_{version}" for version in versions}, "GLIBC")
