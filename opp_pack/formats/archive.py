@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 from opp_pack.engine.archive.decompression import GZIP, ZSTD
 from opp_pack.engine.archive.locator import LOCATOR_BYTES, Locator
-from opp_pack.engine.archive.package import MAX_INDEX_BYTES, envelope_digest
+from opp_pack.engine.archive.package import MAX_INDEX_BYTES, TAR_BLOCK, envelope_digest
 from opp_pack.engine.model import columns
 from opp_pack.engine.model.entries import FILE, Entry
 from opp_pack.engine.model.errors import PackError
@@ -19,6 +19,7 @@ from .frames import Container, write_members
 from .job import BuildJob
 
 _OWN = f"{STATE_DIR}/package"
+_JSON_BATCH = 5000
 
 
 def write_tar_zst(file: BinaryIO, job: BuildJob) -> None:
@@ -52,22 +53,38 @@ def write_archive(file: BinaryIO, job: BuildJob, codec: str, head: bytes, tail: 
             "offset": list(map([*stream.offsets, 0].__getitem__, found)),
         }
 
-    index = columns.dump(
-        {
-            "identity": release.identity._asdict(),
-            "glibc": job.snapshot.glibc,
-            "envelope": envelope_digest(head, tail(bytes(LOCATOR_BYTES))),
-            "frame_digests": stream.frame_digests,
-            "frame_lengths": stream.frame_lengths,
-            "frame_sizes": stream.frame_sizes,
-            "entries": table(release.declarations),
-            "attachments": table(release.attachments),
-        }
-    )
-    header = tar.header(Entry(f"{_OWN}/index.json", FILE, 0o440, size=len(index)), job.epoch)
-    content = b"".join((header, index, tar.padding(len(index)), tar.END_OF_ARCHIVE))
+    index = {
+        "identity": release.identity._asdict(),
+        "glibc": job.snapshot.glibc,
+        "envelope": envelope_digest(head, tail(bytes(LOCATOR_BYTES))),
+        "frame_digests": stream.frame_digests,
+        "frame_lengths": stream.frame_lengths,
+        "frame_sizes": stream.frame_sizes,
+        "entries": table(release.declarations),
+        "attachments": table(release.attachments),
+    }
+    content = bytearray(TAR_BLOCK)
+    _append_json(content, index)
+    size = len(content) - TAR_BLOCK
+    content[:TAR_BLOCK] = tar.header(Entry(f"{_OWN}/index.json", FILE, 0o440, size=size), job.epoch)
+    content += tar.padding(size) + tar.END_OF_ARCHIVE
     if len(content) > MAX_INDEX_BYTES:
         raise PackError("the package's index would be beyond the limit of 1 GiB")
     frame, position = compressor(codec)(memoryview(content)), file.tell()
     file.write(frame)
     file.write(tail(Locator(codec, len(head), position, len(frame), len(content), sha256(frame).hexdigest()).line()))
+
+
+def _append_json(text: bytearray, value: object) -> None:
+    """In pieces, because dumping a large index at once would hold it in memory three times."""
+    if isinstance(value, dict) and value:
+        for number, (key, inner) in enumerate(value.items()):
+            text += (b"," if number else b"{") + columns.dump(key) + b":"
+            _append_json(text, inner)
+        text += b"}"
+    elif isinstance(value, list) and value:
+        for start in range(0, len(value), _JSON_BATCH):
+            text += (b"," if start else b"[") + columns.dump(value[start : start + _JSON_BATCH])[1:-1]
+        text += b"]"
+    else:
+        text += columns.dump(value)

@@ -135,8 +135,12 @@ class _Files:
 
     def content_tags(self, of_members: Sequence[str]) -> _Tags:
         """What depends on the digests of the payload's members."""
-        found = dict(zip(self._order, of_members, strict=True))
-        digests = [found[self._carrier(n)] if entry.kind == FILE else "" for n, entry in enumerate(self.entries)]
+        digests = [""] * len(self.entries)
+        for number, member, digest in zip(self._order, self.members, of_members, strict=True):
+            if member.kind == FILE:
+                digests[number] = digest
+        for number in self._originals:
+            digests[number] = digests[self._carrier(number)]
         times = [member_time(entry, digest, self._epoch) for entry, digest in zip(self.entries, digests, strict=True)]
         return {Tag.FILEDIGESTS: strings(digests), Tag.FILEMTIMES: integers(times)}
 

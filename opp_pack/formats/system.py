@@ -11,7 +11,6 @@ from opp_pack.engine.cann import bookkeeping, hooks
 from opp_pack.engine.cann.layout import DATABASE, INFO, ROOT_INSTALL_PATH, info_path
 from opp_pack.engine.model.entries import DIR, FILE, LINK, Entry, Identity
 from opp_pack.engine.model.errors import PackError
-from opp_pack.engine.model.paths import tree_order
 from opp_pack.engine.model.selection import Selection, for_all, resolve_collisions
 from opp_pack.engine.state.records import Options, Registration
 from opp_pack.rendering import render
@@ -87,7 +86,7 @@ def system_package(job: BuildJob) -> SystemPackage:
         dependencies(bookkeeping.version_info(release)),
         prefix,
         job.prefix is None,
-        sorted(with_records(entries, identity, job.snapshot.glibc), key=lambda entry: tree_order(entry.path)),
+        with_records(entries, identity, job.snapshot.glibc),
         [entry for entry in entries if entry.kind == LINK],
         checks,
         registration,

@@ -44,25 +44,25 @@ def system_owner(entry: Entry) -> str:
 
 
 def with_records(entries: Sequence[Entry], identity: Identity, glibc: str) -> list[Entry]:
-    """What the package manager unpacks, in no order. It gets no placeholder at its path, so none can conflict."""
+    """What the package manager unpacks. It gets no placeholder at its path, so none can conflict."""
     directory = records_directory(identity)
-    unpacked = [Entry(directory, DIR, 0o755)]
+    records = [Entry(directory, DIR, 0o755)]
     lines: list[str] = []
     for entry in entries:
         if entry.scope.rank == Rank.PLACEHOLDER:
             name = f"{_PLACEHOLDER}-{len(lines)}"
             lines.append(f"{_PLACEHOLDER}\t-\t{name}\t{entry.path}\n")
-            entry = entry._replace(path=f"{directory}/{name}")
+            records.append(entry._replace(path=f"{directory}/{name}"))
         elif entry.kind == LINK:
             lines.append(f"{LINK}\t-\t{entry.target}\t{entry.path}\n")
         elif entry.kind == DIR and is_declared(entry):
             lines.append(f"{DIR}\t{entry.mode:o}\t{system_owner(entry)}\t{entry.path}\n")
-        unpacked.append(entry)
     texts = {
         _DESCRIPTION: json.dumps({"identity": identity._asdict(), "glibc": glibc}) + "\n",
         LAYOUT: "".join(sorted(lines)),  # so that one chmod serves many directories
     }
-    return unpacked + [generated(f"{directory}/{name}", os.fsencode(text), 0o444) for name, text in texts.items()]
+    records += [generated(f"{directory}/{name}", os.fsencode(text), 0o444) for name, text in texts.items()]
+    return [entry for entry in entries if entry.scope.rank != Rank.PLACEHOLDER] + records
 
 
 def recover(members: Sequence[Entry], read_all: Callable[[list[Entry]], Mapping[str, bytes]]) -> Recovered | None:

@@ -14,6 +14,7 @@ import os
 import pickle
 import select
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -27,6 +28,7 @@ from .signals import block_stop_signals
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_OBJECTS_IN_A_SHARE = 500_000
 _F_SETPIPE_SZ = 1031  # in `fcntl` from Python 3.10
 
 
@@ -42,8 +44,14 @@ def parallel(
     jobs = min(jobs or affordable_workers(memory), len(tasks))
     if jobs <= 1:
         yield from map(work, tasks)
+    elif _has_threads():
+        yield from _in_threads(work, tasks, jobs, ahead)
     else:
-        yield from (_in_threads if _has_threads() else _in_processes)(work, tasks, jobs, ahead)
+        # A forked worker gets a copy of each page that holds an object that it looks at, and keeps that until it ends.
+        # So where there are very many objects, each share of the tasks has new workers.
+        share = max(2 * jobs, len(tasks) * _OBJECTS_IN_A_SHARE // max(sys.getallocatedblocks(), 1))
+        for start in range(0, len(tasks), share):
+            yield from _in_processes(work, tasks[start : start + share], jobs, ahead)
 
 
 def _has_threads() -> bool:
