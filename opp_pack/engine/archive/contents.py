@@ -47,6 +47,15 @@ def copy_and_hash(entry: Entry, package: Package | None, sink: Callable[[memoryv
     return digest
 
 
+def copy(entry: Entry, package: Package | None, sink: Callable[[memoryview], object]) -> str:
+    """As `copy_and_hash`, but where the compressed frames are hashed, their far larger content is not."""
+    if not (package and package.checks_frames and isinstance(entry.source, int)):
+        return copy_and_hash(entry, package, sink)
+    for chunk in package.chunks(entry.source, entry.size):
+        sink(chunk)
+    return entry.digest
+
+
 def changed_while_reading(entry: Entry) -> PackError:
     return PackError(f"{entry.source!s} changed while it was being read", where=entry.scope.origin)
 

@@ -1,4 +1,4 @@
-"""Writes entries into a private directory, on all cores, checking each file's digest on the way."""
+"""Writes entries into a private directory, on all cores, checking their content on the way."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from ..archive.contents import copy_and_hash, for_each, start_writeback, unpacked_file, write_fully
+from ..archive.contents import copy, for_each, start_writeback, unpacked_file, write_fully
 from ..archive.release import ELF_MAGIC, Release
 from ..model.entries import DIR, LINK, Backup, Entry, Ids
 from ..model.feedback import Feedback
@@ -58,7 +58,7 @@ def write_files(
             write_fully(descriptor, chunk)
 
         try:
-            digest = copy_and_hash(entry, package, write_all)
+            digest = copy(entry, package, write_all)
             start_writeback(descriptor, entry.size)
             return digest, stamp(set_attributes(descriptor, entry.mode, owners[entry.owner]))
         finally:
