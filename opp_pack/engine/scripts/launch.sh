@@ -7,8 +7,12 @@ for python in "${OPP_PACK_PYTHON:-python3}" python3.15 python3.14 python3.13 pyt
     2.* | 3.[0-6]) too_old=${too_old:-"$python is Python $version"} ;;
     [3-9].*)
         exec "$python" -I -S -X utf8 -c '
-import os, sys
+import os, sys, zipimport
+class Importer(zipimport.zipimporter):
+    def get_filename(self, name):  # the inherited one compiles the module, and then throws the code away
+        return "/".join([self.archive, *name.split(".")]) + ("/__init__.py" if self.is_package(name) else ".py")
 engine, module, *arguments = sys.argv[1:]
+sys.path_hooks.insert(0, Importer)
 sys.path.insert(0, os.path.abspath(engine))
 try:
     main = __import__("opp_pack.engine.standalone." + module, fromlist=["main"]).main
