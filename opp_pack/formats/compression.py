@@ -1,7 +1,7 @@
 """Compresses frames, and wraps a package's locator so that ordinary tools pass over it."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from compression.zstd import CompressionParameter as Parameter
 from compression.zstd import ZstdCompressor
 from functools import partial
@@ -37,6 +37,17 @@ def compressor(codec: str) -> Compress:
     if codec == ZSTD:
         return partial(ZstdCompressor(options=dict(_FRAMES)).compress, mode=ZstdCompressor.FLUSH_FRAME)
     return lambda data: bytes(deflate.gzip_compress(data, _GZIP_LEVEL))
+
+
+def compress_pieces(codec: str, pieces: Iterable[bytes]) -> bytes:
+    """One frame of text that repeats itself only over short distances."""
+    if codec == ZSTD:
+        frame = ZstdCompressor(options={**_FRAMES, Parameter.window_log: 22})
+        return b"".join([*map(frame.compress, pieces), frame.flush()])
+    whole = bytearray()  # libdeflate takes no stream
+    for piece in pieces:
+        whole += piece
+    return compressor(codec)(memoryview(whole))
 
 
 def stream_compressor(threads: int) -> ZstdCompressor:

@@ -5,6 +5,7 @@ Where the cuts fall depends on the entries alone, so the bytes do not depend on 
 
 import mmap
 import threading
+from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -25,6 +26,9 @@ from .job import BuildJob
 FRAME = 28 << 20  # malloc reuses blocks below 32 MiB, and maps larger ones afresh each time
 _SMALLEST_FRAME, _FEWEST_FRAMES = 4 << 20, 8  # so that a small package keeps several cores busy too
 _FRAMES = frozendict({ZSTD: FRAME, GZIP: _SMALLEST_FRAME})  # gzip looks back only 32 KiB
+_MANY_ENTRIES = 200_000  # they need the memory that large frames would take
+_DIGEST_BYTES = 32
+_NO_DIGEST = "00" * _DIGEST_BYTES
 _READ = 1 << 20
 _HEADERS = 4 * TAR_BLOCK  # what a member usually takes beyond its content
 
@@ -44,8 +48,11 @@ class Stream:
     frame_lengths: list[int] = field(default_factory=list)
     frame_sizes: list[int] = field(default_factory=list)
     frame_digests: list[str] = field(default_factory=list)
-    offsets: list[int] = field(default_factory=list)
-    digests: list[str] = field(default_factory=list)
+    offsets: array[int] = field(default_factory=lambda: array("Q"))
+    digests: bytearray = field(default_factory=bytearray)  # as text they would take four times the memory
+
+    def digest(self, number: int) -> str:
+        return self.digests[number * _DIGEST_BYTES : (number + 1) * _DIGEST_BYTES].hex()
 
 
 class _Members(NamedTuple):
@@ -73,19 +80,20 @@ class _Packed(NamedTuple):
 def write_members(file: BinaryIO, entries: Sequence[Entry], container: Container, codec: str, job: BuildJob) -> Stream:
     """Write the members, but not the end of the archive."""
     packer, stream = _Packer(container, codec, job), Stream()
-    tasks = list(_tasks(entries, _FRAMES[codec]))
+    frame = _FRAMES[codec] if len(entries) < _MANY_ENTRIES else min(_FRAMES[codec], FRAME // 2)
+    tasks = list(_tasks(entries, frame))
     written, total = 0, sum([entry.size for entry in entries])
     hasher = sha256()  # of the large file whose pieces are arriving; its digest cannot be joined from theirs
-    memory = LIGHT_WORKER + _FRAMES[codec] * 5 // 4  # the frame, and what it is compressed to
+    memory = LIGHT_WORKER + frame * 5 // 4  # the frame, and what it is compressed to
     with closing(parallel(packer.pack, tasks, job.workers, ahead=2, memory=memory)) as results:
         for task, packed in zip(tasks, results, strict=True):
-            stream.offsets += [written + offset for offset in packed.offsets]
-            stream.digests += packed.digests
+            stream.offsets.extend([written + offset for offset in packed.offsets])
+            stream.digests += bytes.fromhex("".join(packed.digests))
             if isinstance(task, _Piece) and container.digests:
                 for chunk in read_chunks(job, *task):
                     hasher.update(chunk)
                 if task.start + task.length == task.entry.size:
-                    stream.digests.append(hasher.hexdigest())
+                    stream.digests += hasher.digest()
                     hasher = sha256()
             file.write(packed.frame)
             stream.frame_lengths.append(len(packed.frame))
@@ -151,7 +159,7 @@ class _Packer(threading.local):
         (header, padding, hashed), put, epoch, end = self._container, self._put, self._epoch, 0
         offsets, digests = [], []
         for entry in entries:
-            start, digest = end, ""
+            start, digest = end, _NO_DIGEST
             offset = end = put(start, header(entry, epoch))
             if entry.kind == FILE:
                 content = self._read(entry, 0, offset, entry.size)

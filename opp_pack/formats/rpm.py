@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import BinaryIO, cast
 
@@ -40,10 +40,10 @@ def write_rpm(file: BinaryIO, job: BuildJob) -> None:
     files = _Files(package, job)
     tags = _description(package, job) | _scripts(package) | relations(package, job, files.large) | files.tags()
 
-    def header(digests: Sequence[str], payload: str) -> bytes:
+    def header(digests: Callable[[int], str], payload: str) -> bytes:
         return pack_header(Tag.REGION, tags | files.content_tags(digests) | {Tag.PAYLOADDIGEST: strings([payload])})
 
-    size = len(header([_NO_DIGEST] * len(files.members), _NO_DIGEST))
+    size = len(header(lambda _: _NO_DIGEST, _NO_DIGEST))
     if size > rpm_header.MAX_HEADER_BYTES or len(files.entries) > rpm_header.MAX_ARRAY:
         raise PackError(f"{len(files.entries):,} entries are more than an rpm can hold", "Split the package.")
     start = rpm_header.LEAD.size + _SIGNATURE_BYTES
@@ -51,7 +51,7 @@ def write_rpm(file: BinaryIO, job: BuildJob) -> None:
     hashing = HashingWriter(file)
     stream = write_members(cast(BinaryIO, hashing), files.members, files.container(), job.codec, job)
     hashing.write(compressor(job.codec)(memoryview(cpio.END_OF_ARCHIVE)))
-    end, final = file.tell(), header(stream.digests, hashing.hash.hexdigest())
+    end, final = file.tell(), header(stream.digest, hashing.hash.hexdigest())
     file.seek(start)
     file.write(final)
     signature = _sizes(end - start, sum(stream.frame_sizes) + len(cpio.END_OF_ARCHIVE)) | {
@@ -133,12 +133,12 @@ class _Files:
             Tag.FILEDIGESTALGO: integers([_SHA256]),
         }
 
-    def content_tags(self, of_members: Sequence[str]) -> _Tags:
+    def content_tags(self, of_member: Callable[[int], str]) -> _Tags:
         """What depends on the digests of the payload's members."""
         digests = [""] * len(self.entries)
-        for number, member, digest in zip(self._order, self.members, of_members, strict=True):
+        for position, (number, member) in enumerate(zip(self._order, self.members, strict=True)):
             if member.kind == FILE:
-                digests[number] = digest
+                digests[number] = of_member(position)
         for number in self._originals:
             digests[number] = digests[self._carrier(number)]
         times = [member_time(entry, digest, self._epoch) for entry, digest in zip(self.entries, digests, strict=True)]

@@ -6,13 +6,13 @@ from contextlib import closing
 from itertools import batched
 from typing import NamedTuple
 
-from opp_pack.engine.archive.contents import changed_while_reading
+from opp_pack.engine.archive.contents import changed_while_reading, read_start
 from opp_pack.engine.archive.release import Release
 from opp_pack.engine.model.entries import FILE, Entry
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.system.tree import stamp
 from opp_pack.engine.system.workers import parallel
-from opp_pack.sources.glibc import ELF_START, glibc_of, newest_glibc
+from opp_pack.sources.glibc import glibc_of, may_link, newest_glibc
 
 from .tar import DATED_BY_CONTENT
 
@@ -70,18 +70,17 @@ def take_snapshot(release: Release, workers: int) -> Snapshot:
     def survey(files: Sequence[Entry]) -> tuple[list[int], dict[str, _Inode], set[str]]:
         stamps, inodes, versions = [], {}, set()
         for entry in files:
-            descriptor = _open(entry)
             try:
-                found = os.fstat(descriptor)
-                if found.st_size != entry.size:
-                    raise changed_while_reading(entry)
-                start = os.read(descriptor, ELF_START)
-            finally:
-                os.close(descriptor)
+                found = os.stat(str(entry.source))
+                if may_link(entry.path):
+                    versions.add(glibc_of(entry, read_start(entry.source), arch))
+            except OSError as error:
+                raise _unreadable(entry, error) from None
+            if found.st_size != entry.size:
+                raise changed_while_reading(entry)
             stamps.append(stamp(found))
             if found.st_nlink > 1 and entry.size >= _WORTH_LINKING:
                 inodes[str(entry.source)] = (found.st_dev, found.st_ino)
-            versions.add(glibc_of(entry, start, arch))
         return stamps, inodes, versions
 
     files = [entry for entry in (*release.declarations, *release.attachments) if entry.kind == FILE]
@@ -100,4 +99,8 @@ def _open(entry: Entry) -> int:
     try:
         return os.open(str(entry.source), os.O_RDONLY | os.O_NONBLOCK)
     except OSError as error:
-        raise PackError(f"{entry.source!s} cannot be read: {error.strerror}", where=entry.scope.origin) from None
+        raise _unreadable(entry, error) from None
+
+
+def _unreadable(entry: Entry, error: OSError) -> PackError:
+    return PackError(f"{entry.source!s} cannot be read: {error.strerror}", where=entry.scope.origin)

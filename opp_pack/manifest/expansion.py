@@ -152,11 +152,12 @@ class Expansion:
                 details.append("A * is a pattern only with <expand_asterisk>true</expand_asterisk>.")
             raise NotStaged(f"{rule.name} is not staged", *details, where=rule.where)
         found = [top, *self._walk(top, follow, rule)]
+        self._walks.pop((top.path, follow), None)
+        present = {staged.path for staged in found} if self._generated else set()
         entries = self._entries(rule, found, path)
         self.copies.append(Copy(rule, top.path, entries[0], tuple(entries[1:])))
         if top.kind == DIR:
             inside = top.path + "/" if top.path else ""
-            present = {staged.path for staged in found} if self._generated else set()
             extra = [_as_staged(p) for p in self._generated if p.startswith(inside) and p not in present]
             entries += self._entries(rule, [top, *extra], path)[1:]
         if top.kind == DIR and not rule.is_true("entity"):
@@ -183,7 +184,10 @@ class Expansion:
         return None
 
     def _entries(self, rule: Rule, found: list[Staged], path: str) -> list[Entry]:
-        """The entries for what is staged at `found[0]` and below, when that is installed at `path`."""
+        """The entries for what is staged at `found[0]` and below, when that is installed at `path`.
+
+        Empties `found` as it goes, so that the entries can take over its memory.
+        """
         entity, configurable = rule.is_true("entity"), rule.is_true("configurable")
         scope = rule.scope(Rank.ENTITY if entity else Rank.FILE)
         directory_scope = scope if entity else rule.scope(Rank.DIRECTORY)
@@ -193,7 +197,9 @@ class Expansion:
         top, unpacked = found[0].path, self.stage.contents
         cut, start = len(top) + 1 if top else 0, path + "/" if path else ""
         entries = []
-        for staged, kind, staged_mode, size, target in found:
+        found.reverse()
+        while found:
+            staged, kind, staged_mode, size, target = found.pop()
             where = path if staged == top else start + staged[cut:]
             if kind == DIR:
                 entry = make((where, DIR, directory_mode, owner, 0, "", "", False, root + staged, directory_scope))

@@ -1,9 +1,11 @@
 """Writes filelist.csv and RECORD, from which CANN's tools learn what a package installed."""
 
+import io
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import batched
 from typing import NamedTuple
 
 from opp_pack.engine.archive.contents import copy_and_hash
@@ -17,6 +19,7 @@ from .rules import Manifest, Rule
 # CANN's scripts split rows at commas and spaces, expand them in a shell, and then delete recursively.
 _UNSAFE = re.compile(r"""[,\s*?\[\\"`$]""")
 _NONE = "NA"
+_BATCH = 2000
 
 
 class Row(NamedTuple):
@@ -63,16 +66,21 @@ class FileList:
         )
 
     def table(self) -> bytes:
-        lines = [",".join(Row._fields).replace("owner_group", "owner:group"), *self._mkdir_lines()]
-        lines += [",".join(self._placed(row)) for row in self._copy_rows]
+        content = io.BytesIO()
+        for lines in batched(self._lines(), _BATCH, strict=False):  # all at once would be in memory three times
+            content.write(os.fsencode("\n".join(lines) + "\n"))
+        return content.getvalue()
+
+    def _lines(self) -> Iterator[str]:
+        yield ",".join(Row._fields).replace("owner_group", "owner:group")
+        yield from self._mkdir_lines()
+        yield from (",".join(self._placed(row)) for row in self._copy_rows)
         for copy in self._copies:
-            lines += self._del_lines(copy)
+            yield from self._del_lines(copy)
         name = self._manifest.share_name
         path = info_path(name, RECORD)
         if not _UNSAFE.search(path):
-            owner = _owner(DEFAULT_OWNER)
-            lines.append(f"NA,copy,{path},{path},FALSE,550,{owner},all,NA,all,N,FALSE,NA,{name},NA,all")
-        return os.fsencode("\n".join(lines) + "\n")
+            yield f"NA,copy,{path},{path},FALSE,550,{_owner(DEFAULT_OWNER)},all,NA,all,N,FALSE,NA,{name},NA,all"
 
     def record(self) -> bytes:
         rows = [row for row in self._copy_rows if row.operation != "del"]
@@ -101,7 +109,7 @@ class FileList:
         row = _row(rule, "copy_entity" if rule.is_true("entity") else "copy", path)
         return _with_hash(row._replace(relative_path_in_pkg=staged), copy.entry)
 
-    def _del_lines(self, copy: Copy) -> list[str]:
+    def _del_lines(self, copy: Copy) -> Iterable[str]:
         if copy.rule.is_true("entity") or not copy.members:
             return []
         row = _row(copy.rule, "del", "")
@@ -113,12 +121,13 @@ class FileList:
             return ",".join(_with_hash(own, entry))
 
         members = [entry for entry in copy.members if entry.kind != DIR]
-        if _UNSAFE.search("".join([entry.path for entry in members])):
+        paths = [entry.path for entry in members]
+        if any(_UNSAFE.search("".join(batch)) for batch in batched(paths, _BATCH, strict=False)):
             members = [entry for entry in members if not _UNSAFE.search(entry.path)]
-        return [
+        return (
             f"{head},{entry.path},{tail}" if entry.kind == FILE and not entry.configurable else unusual(entry)
             for entry in members
-        ]
+        )
 
     def _without_nested(self, rows: list[Row]) -> list[Row]:
         """Copies run in parallel, so none may lie inside another."""

@@ -74,10 +74,9 @@ class Stage:
         return sorted(found, key=lambda staged: tree_order(staged.path))
 
     def _walk_disk(self, directory: str, follow: bool, where: str, skip: Container[str]) -> list[Staged]:
-        found: list[Staged] = []
         make = Staged._make
 
-        def visit(directory: str, above: tuple[tuple[int, int], ...]) -> None:
+        def visit(directory: str, above: tuple[tuple[int, int], ...], found: list[Staged]) -> None:
             start = directory + "/" if directory else ""
             try:
                 descriptor = os.open(self.root + directory, os.O_RDONLY | os.O_DIRECTORY)
@@ -103,14 +102,15 @@ class Stage:
                         staged = self._describe(path, status, follow, where)
                     found.append(staged)
                     if staged.kind == DIR:
-                        visit(path, above)
+                        visit(path, above, found)
             except OSError as error:
                 raise self._unreadable(directory, error, where) from error
             finally:
                 os.close(descriptor)
 
-        visit(directory, ())
-        return found
+        everything: list[Staged] = []  # passed on, or the cycle that `visit` forms with itself would keep it alive
+        visit(directory, (), everything)
+        return everything
 
     def names(self, directory: str) -> list[str]:
         try:

@@ -8,14 +8,18 @@ from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.feedback import Feedback
 from opp_pack.linking import machine, newest, read_linking, runs_on_card
 
-ELF_START = 20  # the bytes of an ELF header up to the end of e_machine
+_KERNELS_AND_SOURCES = (".o", ".json", ".h", ".hpp", ".cpp", ".py")  # nearly all of a package, and not worth opening
 
 
 def required_glibc(entries: Sequence[Entry], arch: str, feedback: Feedback) -> str:
     """Such as "2.34". Empty if nothing links to glibc."""
-    files = [entry for entry in entries if entry.kind == FILE]
+    files = [entry for entry in entries if entry.kind == FILE and may_link(entry.path)]
     found = for_each(lambda entry: glibc_of(entry, read_start(entry.source), arch), files, None, feedback, "Checking")
     return newest_glibc(version for _, version in found)
+
+
+def may_link(path: str) -> bool:
+    return not path.endswith(_KERNELS_AND_SOURCES)
 
 
 def glibc_of(entry: Entry, start: bytes, arch: str) -> str:

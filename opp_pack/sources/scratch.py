@@ -78,7 +78,7 @@ def staged(releases: Sequence[Release], scratch: Scratch, feedback: Feedback) ->
     names: dict[object, str] = {source: str(number) for number, source in enumerate(packed)}
     files = [entry._replace(path=names[source], mode=0o600, owner=DEFAULT_OWNER) for source, entry in packed.items()]
     written = write_files(files, None, scratch.open(), str, {DEFAULT_OWNER: current_ids()}, feedback) if files else []
-    digests = {entry.path: digest for entry, (digest, _) in written}
+    digests = {entry.path: digest for entry, digest, _ in written}
 
     def on_disk(entries: Sequence[Entry]) -> list[Entry]:
         return [

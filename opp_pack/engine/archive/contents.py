@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from hashlib import sha256
+from operator import attrgetter
 from typing import BinaryIO, TypeVar
 
 from ..model.entries import FILE, Entry
@@ -130,19 +131,28 @@ def for_each(
     activity: str,
 ) -> list[tuple[Entry, Result]]:
     """Do `work` for each entry on all cores, so divided that each compressed frame or stream is unpacked once."""
+    return list(as_done(work, entries, package, feedback, activity))
+
+
+def as_done(
+    work: Callable[[Entry], Result],
+    entries: Sequence[Entry],
+    package: Package | None,
+    feedback: Feedback,
+    activity: str,
+) -> Generator[tuple[Entry, Result], None, None]:
+    """As `for_each`, without holding all results. Closing the generator stops the workers."""
     batches = list(_batches(entries, package))
     sizes = [sum([entry.size for entry in batch]) for batch in batches]
     done, total = 0, sum(sizes)
-    results: list[tuple[Entry, Result]] = []
     jobs = 1 if total + len(entries) * _COST_OF_A_FILE < _WORTH_FORKING else 0
     archives = {batch[0].source.archive for batch in batches if isinstance(batch[0].source, Member)}
     memory = max([package.worker_bytes if package else LIGHT_WORKER, *(each.worker_bytes for each in archives)])
     with closing(parallel(lambda batch: list(map(work, batch)), batches, jobs, memory=memory)) as outcomes:
         for outcome, batch, size in zip(outcomes, batches, sizes):
-            results += zip(batch, outcome)
+            yield from zip(batch, outcome)
             done += size
             feedback.progress(activity, done, total)
-    return results
 
 
 def _chunks(entry: Entry, package: Package | None) -> Iterable[memoryview]:
@@ -159,18 +169,19 @@ def _chunks(entry: Entry, package: Package | None) -> Iterable[memoryview]:
 
 
 def _batches(entries: Sequence[Entry], package: Package | None) -> Iterator[list[Entry]]:
-    streams: dict[object, list[tuple[int, int]]] = {}  # the position and number of each entry
+    frames: dict[int, list[Entry]] = {}
+    streams: dict[object, list[Entry]] = {}
     loose = []
-    for number, entry in enumerate(entries):
+    for entry in entries:
         source = entry.source
         if package and isinstance(source, int):
-            streams.setdefault(package.frame_at(source), []).append((source, number))
+            frames.setdefault(package.frame_at(source), []).append(entry)
         elif isinstance(source, Member) and source.archive.stream_of(source) is not None:
-            streams.setdefault((source.archive, source.archive.stream_of(source)), []).append((source.position, number))
+            streams.setdefault((source.archive, source.archive.stream_of(source)), []).append(entry)
         else:
             loose.append(entry)
-    for members in streams.values():
-        yield [entries[number] for _, number in sorted(members)]
+    yield from (sorted(members, key=attrgetter("source")) for members in frames.values())
+    yield from (sorted(members, key=attrgetter("source.position")) for members in streams.values())
     start = weight = 0
     for end, entry in enumerate(loose, 1):
         weight += entry.size + _COST_OF_A_FILE

@@ -9,7 +9,7 @@ import stat
 import threading
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain, filterfalse
 from typing import Any
 
 from ..model import columns
@@ -161,7 +161,8 @@ class Package:
         columns.require_column(table["offset"], int, len(table["path"]))
         for path in invalid_paths(table["path"]):
             raise PackError(f"{path[:200]} {path_error(path)}", where=self.path)
-        os.fsencode("".join(table["path"] + table["target"]))  # raises for a name that no file can have
+        for name in filterfalse(str.isascii, chain(table["path"], table["target"])):
+            os.fsencode(name)  # raises for a name that no file can have
         if max(map(int.__add__, table["offset"], table["size"]), default=0) > self._offsets[-1]:
             raise ValueError("a file lies beyond its end")
         for entry in entries:

@@ -7,7 +7,7 @@ mode, owner and scope) stands once, in a table of traits.
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import repeat
@@ -19,6 +19,21 @@ from .errors import PackError
 from .paths import MAX_ENTRIES
 
 _trait = attrgetter("kind", "mode", "owner", "configurable", "scope")
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_FEW, _BATCH = 30, 5000
+
+
+class Computed:
+    """A column whose values exist only while `dump` writes them."""
+
+    def __init__(self, value: Callable[[int], object], keys: Sequence[int]) -> None:
+        self._value, self._keys = value, keys
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __getitem__(self, part: slice) -> list[object]:
+        return list(map(self._value, self._keys[part]))
 
 
 def encode(entries: Sequence[Entry]) -> dict[str, Any]:
@@ -63,8 +78,24 @@ def require_column(column: Sequence[Any], kind: type, length: int) -> None:
         raise ValueError("a number is negative")
 
 
-def dump(document: object) -> bytes:
-    return json.dumps(document, separators=(",", ":"), check_circular=False).encode()
+def dump(document: object) -> Iterator[bytes]:
+    """JSON in pieces, because a large document at once would be in memory three times. Keys must be text."""
+    if isinstance(document, dict) and 0 < len(document) <= _FEW:
+        for number, (key, value) in enumerate(document.items()):
+            yield (b"," if number else b"{") + _encode(key).encode() + b":"
+            yield from dump(value)
+        yield b"}"
+    elif isinstance(document, (list, tuple)) and 0 < len(document) <= _FEW:
+        for number, value in enumerate(document):
+            yield b"," if number else b"["
+            yield from dump(value)
+        yield b"]"
+    elif isinstance(document, (list, tuple, Computed)) and len(document):
+        for start in range(0, len(document), _BATCH):
+            yield (b"," if start else b"[") + _encode(document[start : start + _BATCH])[1:-1].encode()
+        yield b"]"
+    else:
+        yield _encode(document[:] if isinstance(document, Computed) else document).encode()
 
 
 @contextmanager

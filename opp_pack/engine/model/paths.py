@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import methodcaller
 
 from .errors import PackError
@@ -13,6 +13,7 @@ STATE_DIR = ".opp-pack"
 MAX_ENTRIES = 2_000_000
 MAX_DEPTH = 128
 MAX_PATH_LENGTH = 3000
+_BATCH = 2000
 _MAX_HOPS = 40  # Linux gives up after as many links
 
 
@@ -59,18 +60,20 @@ def path_error(path: str) -> str:
     return ""
 
 
-def invalid_paths(paths: Collection[str]) -> list[str]:
-    """The paths that have a `path_fault`. One search through all of them clears the usual case."""
-    if not paths:
-        return []
+def invalid_paths(paths: Sequence[str]) -> list[str]:
+    """The paths that have a `path_error`. One search through many of them clears the usual case."""
+    batches = (paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH))
+    return [path for batch in batches if _are_suspect(batch) for path in batch if path_error(path)]
+
+
+def _are_suspect(paths: Sequence[str]) -> bool:
     joined = "\0/" + "/\0/".join(paths) + "/"
-    suspect = (
+    return (
         joined.count("\0") != len(paths)
         or any(part in joined for part in ("//", "/./", "/../", f"\0/{STATE_DIR}/"))
         or max(map(len, paths)) > MAX_PATH_LENGTH
         or max(map(methodcaller("count", "/"), paths)) >= MAX_DEPTH
     )
-    return [path for path in paths if path_error(path)] if suspect else []
 
 
 def follow(path: str, links: Mapping[str, str], where: str = "") -> str:

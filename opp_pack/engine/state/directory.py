@@ -6,7 +6,7 @@ import fcntl
 import json
 import os
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from contextlib import closing, suppress
 from typing import Any, TypeVar
 
@@ -44,12 +44,10 @@ class StateDirectory:
         self.ids: Ids | None = (found.st_uid, found.st_gid) if os.geteuid() == 0 else None
 
     def load(self, name: str, decode: Callable[[Any], Document]) -> Document:
-        content, where = self.tree.read(name), os.path.join(self.path, name)
+        where = os.path.join(self.path, name)
         try:
-            if content is None:
-                raise PackError("this file is missing")
             with columns.parsing("this file", where):
-                return decode(json.loads(content))
+                return decode(json.loads(self._text(name)))
         except DamagedState:
             raise
         except PackError as error:
@@ -60,17 +58,23 @@ class StateDirectory:
                 where=where,
             ) from error
 
+    def _text(self, name: str) -> str:
+        content = self.tree.read(name)
+        if content is None:
+            raise PackError("this file is missing")
+        return content.decode()
+
     def write(self, name: str, document: object) -> None:
         self.create(name, columns.dump(document))
 
-    def create(self, name: str, content: bytes, ids: Ids | None = None) -> None:
+    def create(self, name: str, content: bytes | Iterable[bytes], ids: Ids | None = None) -> None:
         self.tree.delete(name)
         descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=self.tree.root)
         with open(descriptor, "wb") as file:
             set_attributes(descriptor, 0o644, ids or self.ids)
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
 
-    def publish(self, name: str, content: bytes) -> None:
+    def publish(self, name: str, content: bytes | Iterable[bytes]) -> None:
         """Put a file in place atomically, but only after all earlier writes have reached the disk."""
         root = self.tree.root
         self.create(name + _DRAFT, content)

@@ -14,14 +14,18 @@ _ALL_WORKERS = 200 << 20  # so that a command needs no more memory on 256 cores 
 
 
 def affordable_workers(memory: int = LIGHT_WORKER) -> int:
-    """For workers that need this much memory each. They get at most half of what a container has."""
-    budget = min(_ALL_WORKERS, group_limits()[1] / 2)
+    """For workers that need this much memory each. They get at most half of what a container has left."""
+    budget = min(_ALL_WORKERS, (group_limits()[1] - resident_bytes()) / 2)
     return max(1, min(usable_cores(), int(budget // memory)))
 
 
 def usable_cores() -> int:
     """The cores of the affinity mask, or fewer where a container has a CPU quota."""
     return math.ceil(min(len(os.sched_getaffinity(0)), group_limits()[0]))
+
+
+def resident_bytes() -> int:
+    return sum(_numbers("/proc/self", "statm")[1:2]) * os.sysconf("SC_PAGE_SIZE")
 
 
 @lru_cache(maxsize=1)
@@ -53,7 +57,7 @@ def _groups(root: str) -> Iterator[str]:
 
 
 def _numbers(directory: str, *names: str) -> list[int]:
-    """None if a file is missing or says `max`."""
+    """No numbers if a file is missing or says `max`."""
     numbers: list[int] = []
     try:
         for name in names:

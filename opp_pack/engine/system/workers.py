@@ -28,7 +28,7 @@ from .signals import block_stop_signals
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_OBJECTS_IN_A_SHARE = 500_000
+_MANY_OBJECTS, _OBJECTS_IN_A_SHARE = 600_000, 100_000
 _F_SETPIPE_SZ = 1031  # in `fcntl` from Python 3.10
 
 
@@ -49,7 +49,8 @@ def parallel(
     else:
         # A forked worker gets a copy of each page that holds an object that it looks at, and keeps that until it ends.
         # So where there are very many objects, each share of the tasks has new workers.
-        share = max(2 * jobs, len(tasks) * _OBJECTS_IN_A_SHARE // max(sys.getallocatedblocks(), 1))
+        objects = sys.getallocatedblocks()
+        share = max(4 * jobs, len(tasks) * _OBJECTS_IN_A_SHARE // objects) if objects > _MANY_OBJECTS else len(tasks)
         for start in range(0, len(tasks), share):
             yield from _in_processes(work, tasks[start : start + share], jobs, ahead)
 

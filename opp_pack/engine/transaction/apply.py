@@ -182,10 +182,10 @@ class Transaction:
         owner = self.prefix.owner
         set_all(files, tree, owner[0] if owner else None)
         # A rename, a link and a chmod all change the stamp of a file.
-        for path, status in lstat_all(tree, [*(step.path for step in steps), *files]).items():
-            for record in (changes.records[key] for key in changes.wanted if key in changes.records):
-                if path in record.stamps:
-                    record.stamps[path] = stamp(status)
+        for record in (changes.records[key] for key in changes.wanted if key in changes.records):
+            touched = record.stamps.keys() & {*(step.path for step in steps), *files}
+            for path, status in lstat_all(tree, sorted(touched, key=tree_order)).items():
+                record.stamps[path] = stamp(status)
 
     def _back_up_covered_layers(self, changes: ChangeSet) -> None:
         """A covered file was on disk until now, or has arrived covered and goes straight into a backup."""
@@ -315,10 +315,10 @@ def _lay_out(changes: ChangeSet, needed: Iterable[str], first: int) -> tuple[lis
     return steps, place
 
 
-def _complete(changes: ChangeSet, written: Iterable[tuple[Entry, tuple[str, int]]]) -> None:
+def _complete(changes: ChangeSet, written: Iterable[tuple[Entry, str, int]]) -> None:
     """Give the records the digests and stamps of what was written. No stamp outlives the content that it was for."""
     records = [changes.records[name] for name in changes.wanted if name in changes.records]
-    for entry, (digest, mark) in written:
+    for entry, digest, mark in written:
         path = entry.path
         for record in records:
             recorded = record.entries.get(path)

@@ -6,9 +6,9 @@ import errno
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 
-from ..archive.contents import copy, for_each, start_writeback, unpacked_file, write_fully
+from ..archive.contents import as_done, copy, start_writeback, unpacked_file, write_fully
 from ..archive.release import ELF_MAGIC, Release
 from ..model.entries import DIR, LINK, Backup, Entry, Ids
 from ..model.feedback import Feedback
@@ -26,7 +26,7 @@ def write_files(
     place: Callable[[str], str],
     owners: Mapping[str, Ids],
     feedback: Feedback,
-) -> list[tuple[Entry, tuple[str, int]]]:
+) -> list[tuple[Entry, str, int]]:
     """Write each entry at `place(path)` under `directory`; return each file's digest and stamp.
 
     Nobody else may be able to write there. Directories are left open to their maker.
@@ -102,4 +102,6 @@ def write_files(
 
     parents = {entry.path.rpartition("/")[0] for entry in entries}
     leaves = [entry for entry in entries if entry.path not in parents]
-    return for_each(write, leaves, package, feedback, "Unpacking")
+    with closing(as_done(write, leaves, package, feedback, "Unpacking")) as results:
+        # A worker sends a copy of the digest, which is not worth its memory.
+        return [(e, e.digest if digest == e.digest else digest, mark) for e, (digest, mark) in results]

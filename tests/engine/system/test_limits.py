@@ -34,9 +34,16 @@ def test_the_tightest_limit_of_any_group_holds(tmp_path, groups, files, expected
 
 
 @pytest.mark.parametrize(
-    "cores, memory, expected", [(math.inf, math.inf, 5), (2.5, math.inf, 3), (math.inf, 200 << 20, 2), (8, 1, 1)]
+    "cores, memory, expected", [(math.inf, math.inf, 5), (2.5, math.inf, 3), (math.inf, 300 << 20, 2), (8, 1, 1)]
 )
 def test_many_cores_do_not_mean_many_workers(monkeypatch, cores, memory, expected):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(256))
     monkeypatch.setattr(limits, "group_limits", lambda: (cores, memory))
+    monkeypatch.setattr(limits, "resident_bytes", lambda: 100 << 20)
     assert limits.affordable_workers(40 << 20) == expected
+
+
+def test_the_memory_of_this_process_counts():
+    before = limits.resident_bytes()
+    held = b"x" * (64 << 20)
+    assert limits.resident_bytes() - before > len(held) // 2
