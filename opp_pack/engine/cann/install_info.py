@@ -43,11 +43,11 @@ def _install_script(release: Release) -> str:
 
 def _spelling(share_name: str, script: str) -> str:
     """How the keys of the second set start, or "" for a package that has the first."""
-    own = _OWN_SPELLING.search(script)
-    if own:
-        return own[1]
     if "_INSTALL_PATH_VAL" in script or share_name == "opbase" or share_name.startswith("ops_"):
         return ""
+    own = _OWN_SPELLING.search(script)  # only now, since opbase also names the keys of its predecessor
+    if own:
+        return own[1]
     # Stock scripts look a key up in any letter case, so a guess serves them too.
     guess = re.sub(r"[^\w-]", "_", share_name.title(), flags=re.ASCII) if script else ""
     return next((known for known in _SPELLINGS if known.lower() == share_name), guess)

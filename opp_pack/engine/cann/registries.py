@@ -59,7 +59,7 @@ def shared_file_changes(prefix: Prefix, updates: Sequence[Update], in_use: Conta
 
     for old, new, ids, for_all, used_at, vendor_order in updates:
         if old.blocks or new.blocks:
-            edit(DATABASE, partial(database, old, new), 0o640, ids)
+            edit(DATABASE, partial(database, old, new), open_to_all(0o640) if for_all else 0o640, ids)
         if old.uninstaller or new.uninstaller:
             edit(UNINSTALL_ALL, partial(_uninstall_all, old.uninstaller, new.uninstaller), 0o500, ids)
         if old.vendor_list or new.vendor_list:
