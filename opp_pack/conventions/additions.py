@@ -9,7 +9,7 @@ from opp_pack.engine.model.entries import DIR, FILE, LINK, LINK_MODE, Entry, Ide
 from opp_pack.engine.model.paths import all_ancestors, parent
 
 from .content import FILE_MODE, Read, added_file, origin_of
-from .hooks import with_hooks
+from .hooks import PURE_WHEEL, wheels_of_hook, with_hooks
 lazy from .wheels import unpack_wheel
 
 # A wheel of operator builders is installed from a directory that is then removed. One in site-packages stays.
@@ -28,6 +28,8 @@ def apply_conventions(
     `scripts` are the files beside the package's install script, whether or not `declarations` has them.
     """
     entries = _with_wheels_installed(declarations, read)
+    for wheel in wheels_of_hook(identity, entries, scripts, read):
+        entries += unpack_wheel(origin_of(wheel), read(wheel), for_pip=True)
     identity, for_hooks = with_hooks(identity, entries, scripts, read)
     made = [*_init_files(identity, entries), *_stub_links(identity, entries), *_placeholders(identity, entries)]
     return identity, entries + for_hooks + undeclared(made, entries)
@@ -35,7 +37,7 @@ def apply_conventions(
 
 def may_read(path: str) -> bool:
     """Whether `apply_conventions` may ask for the content at this path. A reader of a stream keeps those files."""
-    return bool(_WHEEL.fullmatch(path) or _SCRIPT.fullmatch(path))
+    return bool(_WHEEL.fullmatch(path) or _SCRIPT.fullmatch(path) or path.endswith(PURE_WHEEL))
 
 
 def undeclared(additions: Sequence[Entry], declarations: Sequence[Entry]) -> list[Entry]:

@@ -5,15 +5,17 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from opp_pack.engine.cann.layout import FILELIST_NAME, info_path
+from opp_pack.engine.cann.layout import FILELIST_NAME, STOCK_INSTALLER, info_path
 from opp_pack.engine.model.entries import FILE, Entry, Identity, Rank, Scope
 from opp_pack.engine.model.paths import parent
 
 from .content import PROGRAM_MODE, Read, origin_of
 
 MAX_SCRIPT_BYTES = 1 << 20  # a larger file is taken for data, which names no other files
+PURE_WHEEL = "-py3-none-any.whl"
 
 _COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
+_WHEEL_NAME = re.compile(r"\b(\w+)-[\w.*-]{1,100}\.whl")
 _FILE_NAME = re.compile(r"[\w.+-]+")
 
 
@@ -45,6 +47,23 @@ def with_hooks(
     return identity._replace(install_hook=hooks[0], uninstall_hook=hooks[1]), added
 
 
+def wheels_of_hook(
+    identity: Identity, declarations: Sequence[Entry], scripts: Sequence[Entry], read: Read
+) -> list[Entry]:
+    """The shipped wheels that a hook of CANN's gives to pip. As entries, their files are verified and rolled back."""
+    beside = {posixpath.basename(entry.path): entry for entry in scripts if entry.kind == FILE}
+    hook = beside.get(f"{identity.share_name}_custom_install.sh")
+    if not hook or STOCK_INSTALLER not in beside:
+        return []
+    named = set(_WHEEL_NAME.findall(_code(hook, read)))
+    wheels = {posixpath.basename(e.path): e for e in declarations if e.path.endswith(PURE_WHEEL) and e.kind == FILE}
+    return [entry for name, entry in wheels.items() if name.partition("-")[0] in named]
+
+
+def _code(script: Entry, read: Read) -> str:
+    return _COMMENT.sub("", os.fsdecode(read(script))) if script.size <= MAX_SCRIPT_BYTES else ""
+
+
 def _installed_at(script: Entry, declarations: Sequence[Entry]) -> str:
     shipped = (entry for entry in declarations if entry.source == script.source and entry.kind == FILE)
     # Files with equal content may share a source, so the one of the same name comes first.
@@ -56,8 +75,7 @@ def _named_by(hook: str, beside: dict[str, Entry], read: Read) -> Iterator[str]:
     """The neighbours whose names occur in a hook's code, or in the code of another such neighbour."""
     seen, ahead = {hook}, [hook]
     while ahead:
-        entry = beside[ahead.pop()]
-        code = _COMMENT.sub("", os.fsdecode(read(entry))) if entry.size <= MAX_SCRIPT_BYTES else ""
+        code = _code(beside[ahead.pop()], read)
         found = sorted(beside.keys() & set(_FILE_NAME.findall(code)) - seen)
         seen.update(found)
         ahead += found

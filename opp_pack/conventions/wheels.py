@@ -26,6 +26,7 @@ from opp_pack.engine.model.paths import MAX_ENTRIES, path_error
 from .content import FILE_MODE, MAX_UNPACKED_BYTES, PROGRAM_MODE, added_file
 
 _INTERPRETER = "/usr/bin/env python3"  # the builder's own Python is not on the target
+_ADDED_BY_PIP = frozendict({"REQUESTED": b"", "direct_url.json": b'{"url": "file:///", "archive_info": {}}'})
 # What zipfile and installer raise for a malformed wheel.
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -39,8 +40,12 @@ _DAMAGE = (
 )
 
 
-def unpack_wheel(name: str, content: bytes) -> list[Entry]:
-    """`name` is the wheel's path, for messages and for the distribution's name."""
+def unpack_wheel(name: str, content: bytes, for_pip: bool = False) -> list[Entry]:
+    """`name` is the wheel's path, for messages and for the distribution's name.
+
+    `for_pip`: a hook will install it again with pip, so the entries have pip's modes, and the files that it adds.
+    """
+    metadata = {"INSTALLER": b"opp-pack\n", **(_ADDED_BY_PIP if for_pip else {})}
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             members = archive.infolist()
@@ -49,7 +54,7 @@ def unpack_wheel(name: str, content: bytes) -> list[Entry]:
             archive.filename = name
             wheel = _Wheel(archive, name)
             destination = _Entries(wheel.distribution, name)
-            installer.install(wheel, destination, {"INSTALLER": b"opp-pack\n"})
+            installer.install(wheel, destination, metadata)
     except AssertionError as error:
         hint = "Each script in entry_points.txt is written as name = module:function."
         raise PackError("this wheel has a malformed entry point", hint, where=name) from error
@@ -57,7 +62,9 @@ def unpack_wheel(name: str, content: bytes) -> list[Entry]:
         raise PackError(
             f"this wheel is damaged: {error.args[-1] if error.args else 'it ends early'}", where=name
         ) from error
-    return destination.entries
+    return (
+        [entry._replace(mode=entry.mode | 0o644) for entry in destination.entries] if for_pip else destination.entries
+    )
 
 
 class _Wheel(WheelFile):

@@ -29,7 +29,17 @@ def test_wheels_are_installed_and_only_the_one_in_site_packages_stays(tmp_path):
         "tools/other-1.0-py3-none-any.whl",
     ]
     assert "ops_x" not in {entry.path for entry in entries}
-    assert list(map(may_read, files)) == [True, True, False]
+    assert all(map(may_read, files)) and not may_read("tools/other.so")
+
+
+@pytest.mark.parametrize("neighbour, expected", [("install_common_parser.sh", ["a.py", "b.py"]), ("other.sh", [])])
+def test_the_wheels_that_a_hook_of_canns_gives_to_pip_are_entries(tmp_path, neighbour, expected):
+    hook = '#!/bin/sh\npip3 install "$PWD/lib/a-1.0-py3-none-any.whl" lib/b-*.whl\n# lib/c-1.0-py3-none-any.whl'
+    files = {f"lib/{name}-1.0-py3-none-any.whl": wheel(name, {f"{name}.py": ""}) for name in "abc"}
+    files |= {"s/ops_custom_install.sh": hook, f"s/{neighbour}": ""}
+    paths = shipped(plan_of(tmp_path, config(info=f"{COPY_ALL}<install_script>s/i</install_script>"), files).entries)
+    assert [path.removeprefix("python/site-packages/") for path in paths if path.endswith(".py")] == expected
+    assert paths.keys() >= files.keys()
 
 
 def test_a_listed_file_beside_the_wheels_stays(tmp_path):

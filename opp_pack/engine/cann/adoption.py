@@ -21,6 +21,7 @@ from .filelist import FileList
 from .layout import FILELIST, INSTALL_INFO, info_path
 
 _PLACEHOLDERS = ("/acl/acl_base_mdl.h", "/acl/acl_mdl.h", "/acl/acl_op.h")
+_BYTECODE = re.compile(r"/__pycache__(/[^/]+\.pyc)?$")
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 
 
@@ -36,6 +37,9 @@ def adopt(
     paths.update(
         path for path in _unlisted(prefix, new, shipped, listed) if not path_error(path) and not is_anothers(path)
     )
+    # Python writes bytecode anew whenever it likes, so a rollback must not insist on the present one.
+    bytecode = {path for path in paths if _BYTECODE.search(path)}
+    paths -= bytecode and bytecode - {entry.path for entry in shipped}
     paths -= {*registries.SHARED_FILES, *registration.prereq_checks}
     statuses = lstat_all(tree, sorted(paths, key=tree_order))
     statuses = lstat_all(tree, sorted(all_ancestors(statuses).union(statuses), key=tree_order))

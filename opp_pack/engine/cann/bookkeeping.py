@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from ..archive.bundle import script
 from ..archive.contents import generated, read
 from ..archive.release import Release
-from ..model.entries import DIR, FILE, IMPLIED_MODE, Entry, check_name
+from ..model.entries import DIR, FILE, IMPLIED_MODE, Entry, Rank, check_name
 from ..model.errors import PackError
 from ..state.records import Layout, Options, Registration
 from .install_info import install_info
@@ -49,15 +49,19 @@ def complete(
         registration = Registration(vendor_list=f"{root}/config.ini", vendors=vendors) if listed else Registration()
     if options.layout == Layout.CANN and not is_cross_arch:
         # A shipped uninstall.sh is the stock one. It stays as it is, but is not what gets called.
-        directory = info_path(
-            name, "script/opp-pack" if info_path(name, "script/uninstall.sh") in shipped else "script"
-        )
+        stock_uninstaller = info_path(name, f"script/{UNINSTALLER}")
+        stock = [entry for entry in chosen if entry.path == stock_uninstaller] if stock_uninstaller in shipped else []
+        directory = info_path(name, "script/opp-pack" if stock else "script")
         blocks = tuple(sorted({entry.scope.block for entry in chosen} - {""} | {name}))
         for block in blocks:
             check_name("a block's name", block)
         checks = prereq_checks(identity, shipped.__contains__)
         registration = registration._replace(
-            share_name=name, blocks=blocks, uninstaller=directory, prereq_checks=checks
+            share_name=name,
+            blocks=blocks,
+            uninstaller=directory,
+            prereq_checks=checks,
+            in_stock_subtree=any(entry.scope.rank == Rank.ENTITY for entry in stock),
         )
         added += [Entry(posixpath.dirname(path), DIR, IMPLIED_MODE) for path in checks[:1]]
         added += [uninstaller_entry(directory)] if uninstaller else []

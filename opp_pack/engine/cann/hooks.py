@@ -13,9 +13,9 @@ from ..system.scripts import run_script
 from ..system.trust import untrusted
 from ..system.users import primary_group, user_name
 from ..transaction.prefix import Prefix
+from .layout import STOCK_INSTALLER
 
 _LOG = "hook.log"
-_STOCK_INSTALLER = "install_common_parser.sh"
 
 
 def is_hook(entries: Sequence[Entry], path: str, package: Package | None) -> bool:
@@ -48,11 +48,11 @@ def run(prefix: Prefix, identity: Identity, path: str, stage: str, quiet: bool) 
     command = [*interpreter(prefix.text(path) or ""), script, *arguments]
     # CANN's own hooks find their wheels from the top of the payload. Any other hook runs in its own directory.
     here = os.path.dirname(script)
-    directory = root if os.path.exists(os.path.join(here, _STOCK_INSTALLER)) else here
+    directory = root if os.path.exists(os.path.join(here, STOCK_INSTALLER)) else here
     # The hook inherits the lock, so that the prefix stays locked until it ends, even if we are killed.
     status = run_script(command, directory, prefix.tree.root, prefix.feedback.message, user)
     logged = os.fsdecode(store.tree.read(_LOG) or b"").splitlines()
-    if not logged:
+    if not logged or (stage == "uninstall" and not status):
         store.tree.delete(_LOG)
     if status:
         ended = f"failed with status {status}" if status > 0 else f"was killed by signal {-status}"

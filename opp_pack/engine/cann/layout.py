@@ -16,6 +16,7 @@ SITE_PACKAGES = "python/site-packages"
 # Under share/info/PKG:
 FILELIST_NAME = "filelist.csv"
 FILELIST = f"script/{FILELIST_NAME}"
+STOCK_INSTALLER = "install_common_parser.sh"  # in script/. A hook beside it was written for that installer
 RECORD = "RECORD"
 VERSION_INFO = "version.info"
 INSTALL_INFO = "ascend_install.info"

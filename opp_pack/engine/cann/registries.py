@@ -61,7 +61,7 @@ def shared_file_changes(prefix: Prefix, updates: Sequence[Update], in_use: Conta
         if old.blocks or new.blocks:
             edit(DATABASE, partial(database, old, new), open_to_all(0o640) if for_all else 0o640, ids)
         if old.uninstaller or new.uninstaller:
-            edit(UNINSTALL_ALL, partial(_uninstall_all, old.uninstaller, new.uninstaller), 0o500, ids)
+            edit(UNINSTALL_ALL, partial(_uninstall_all, _call(old), _call(new)), 0o500, ids)
         if old.vendor_list or new.vendor_list:
             dropped = [name for name in old.vendors if name not in in_use]
             edit(
@@ -99,6 +99,10 @@ def blocks_of(prefix: Prefix, share_name: str) -> tuple[str, ...]:
     return tuple(block for block, names in map(_members, _text(prefix, DATABASE).splitlines()) if share_name in names)
 
 
+def calls_uninstaller(prefix: Prefix, directory: str) -> bool:
+    return _call(Registration(uninstaller=directory)) in map(str.strip, _text(prefix, UNINSTALL_ALL).splitlines())
+
+
 def database(old: Registration, new: Registration, text: str) -> str:
     lines = []
     for line in text.splitlines():
@@ -128,19 +132,26 @@ def _members(line: str) -> tuple[str, list[str]]:
     return block.strip() if bar else "", list(dict.fromkeys(filter(None, map(str.strip, names.split(",")))))
 
 
-def _uninstall_all(old: str, new: str, text: str) -> str:
-    def call(directory: str) -> str:
-        return 'uninstall_package "' + re.sub(r'(["$`\\])', r"\\\1", directory) + '"'
+def _call(registration: Registration) -> str:
+    """The line of cann_uninstall.sh for a package, if it has one.
 
+    A stock installer that replaces the package deletes each line that holds its own call. If it also deletes our
+    uninstaller, the name of our subdirectory stands outside the quotes, so that our line goes too.
+    """
+    quoted, slash, last = registration.uninstaller, "", ""
+    if registration.in_stock_subtree:
+        quoted, slash, last = quoted.rpartition("/")
+    return quoted and 'uninstall_package "' + re.sub(r'(["$`\\])', r"\\\1", quoted) + f'"{slash}{last}'
+
+
+def _uninstall_all(old: str, new: str, text: str) -> str:
     lines = (text or script(UNINSTALL_ALL).decode()).split("\n")
     stripped = list(map(str.strip, lines))
-    if new and call(new) not in stripped:
+    if new and new not in stripped:
         exits = [number for number, line in enumerate(lines) if line.startswith("exit ")]
-        lines.insert(
-            stripped.index(call(old)) if call(old) in stripped else exits[-1] if exits else len(lines), call(new)
-        )
+        lines.insert(stripped.index(old) if old and old in stripped else exits[-1] if exits else len(lines), new)
     if old and old != new:
-        lines = [line for line in lines if line.strip() != call(old)]
+        lines = [line for line in lines if line.strip() != old]
     return "\n".join(lines) if any(line.lstrip().startswith('uninstall_package "') for line in lines) else ""
 
 

@@ -48,14 +48,31 @@ def install_status(prefix: Prefix, package: Installed) -> str:
         return INTACT
     if not _exists(prefix, name, FILELIST) or not _exists(prefix, name, RECORD):
         return REMOVED
-    # One changed file is drift. A stock installer writes both its settings and its table.
-    settings, table = (prefix.real(info_path(name, file)) for file in (INSTALL_INFO, FILELIST))
+    return REPLACED if _has_stock_uninstaller(prefix, package) or _has_stock_table(prefix, package) else INTACT
+
+
+def _has_stock_uninstaller(prefix: Prefix, package: Installed) -> bool:
+    """Whether cann_uninstall.sh now leads to CANN's script. That shows even a stock build of the very same files."""
+    directory = info_path(package.identity.share_name, "script")
+    with suppress(PermissionError):  # only its owner may read it
+        text = prefix.text(f"{directory}/{UNINSTALLER}")
+        return bool(text) and not _is_ours(text) and registries.calls_uninstaller(prefix, directory)
+    return False
+
+
+def _has_stock_table(prefix: Prefix, package: Installed) -> bool:
+    """One changed file is drift. A stock installer writes its table, and other settings or another version."""
+    name, version = package.identity.share_name, package.identity.version
+    info, table = (prefix.real(info_path(name, file)) for file in (INSTALL_INFO, FILELIST))
     with suppress(OSError):
-        if prefix.tree.digest(settings) != package.settings:
+        if prefix.tree.digest(info) != package.settings or identity(prefix, name).version != version:
             recorded = prefix.record(package).entries.get(table)
-            if not recorded or recorded.digest != prefix.tree.digest(table):
-                return REPLACED
-    return INTACT
+            return not recorded or recorded.digest != prefix.tree.digest(table)
+    return False
+
+
+def _is_ours(uninstaller: str | None) -> bool:
+    return "opp-pack" in (uninstaller or "")
 
 
 def find_ours(prefix: Prefix, name: str) -> str:
@@ -120,7 +137,7 @@ def own_uninstaller(prefix: Prefix, name: str) -> str:
     """The directory of a package's uninstall.sh, if opp-pack wrote that."""
     with suppress(PermissionError):
         for directory in (info_path(name, "script/opp-pack"), info_path(name, "script")):
-            if "opp-pack" in (prefix.text(f"{directory}/{UNINSTALLER}") or ""):
+            if _is_ours(prefix.text(f"{directory}/{UNINSTALLER}")):
                 return directory
     return ""
 

@@ -42,7 +42,12 @@ def verify_prefix(path: str, wanted: str | Identity | None, feedback: Feedback) 
         paths = 0
         for key in keys:
             paths += len(prefix.record(packages[key]).entries)
-            found += [*_path_differences(prefix, key), *_registration_differences(prefix, key)]
+            if stock.install_status(prefix, packages[key]) == stock.REPLACED:  # its files are another build's now
+                found.append(
+                    Difference(key, info_path(packages[key].identity.share_name, FILELIST), stock.REPLACED, True)
+                )
+            else:
+                found += [*_path_differences(prefix, key), *_registration_differences(prefix, key)]
     faults, names = sum(difference.fault for difference in found), tuple(keys or ["no package"])
     verdict = count(faults, "difference") if faults else "intact"
     summary = f"Checked {count(paths, 'path')} of {', '.join(names)} in {prefix.path}: {verdict}."
@@ -103,8 +108,6 @@ def _path_differences(prefix: Prefix, key: str) -> list[Difference]:
 
 def _registration_differences(prefix: Prefix, key: str) -> list[Difference]:
     package = prefix.state.packages[key]
-    if stock.install_status(prefix, package) == stock.REPLACED:
-        return [Difference(key, info_path(package.identity.share_name, FILELIST), stock.REPLACED, True)]
     with suppress(PermissionError):
         update = registries.Update(package.registration, package.registration, package.options.ids)
         unlisted = registries.shared_file_changes(prefix, [update], ())

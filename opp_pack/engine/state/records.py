@@ -35,6 +35,7 @@ class Registration(NamedTuple):
     vendor_list: str = ""  # the path of config.ini
     vendors: tuple[str, ...] = ()
     prereq_checks: tuple[str, ...] = ()  # the paths of the shared scripts that call its own
+    in_stock_subtree: bool = False  # whether CANN's scripts would delete `uninstaller` with the directory above it
 
 
 class Installed(NamedTuple):

@@ -122,3 +122,37 @@ def test_what_a_stock_table_omits_is_upgraded_and_removed_too(machine, packages)
     machine.install(release)
     machine.uninstall()
     assert not [path for path in machine.tree() if path.startswith(("extras", "share/info/ops"))]
+
+
+def test_a_stock_build_of_the_same_files_is_noticed_and_takes_our_line_away(machine, packages):
+    scripts = '<file_info dst_path="share/info/ops" install_path="share/info/ops"><file value="script" entity="true"/>'
+    files = {"opp/lib.so": "same", "share/info/ops/script/uninstall.sh": "#!/bin/sh\n"}
+    machine.install(packages.release(files, extra=f"{scripts}</file_info>"))
+    stock_line = 'uninstall_package "share/info/ops/script"'
+    lines = machine.read("cann_uninstall.sh").splitlines()
+    kept = [line for line in lines if stock_line not in line]  # as the stock installer's sed does
+    assert len(kept) == len(lines) - 1 and machine.status()["ops"].state == "installed"
+    machine.write("cann_uninstall.sh", "\n".join([*kept[:-1], stock_line, kept[-1]]))
+    assert [path for path, _ in machine.faults()] == ["share/info/ops/script/filelist.csv"]
+    machine.uninstall()
+    assert machine.read("opp/lib.so") == "same" and stock_line in machine.read("cann_uninstall.sh")
+
+
+def test_a_stock_upgrade_is_noticed_although_it_writes_the_same_settings(machine, packages):
+    machine.install(packages.release({"opp/lib.so": "ours"}, name="runtime"))
+    settings, uninstall_all = machine.read("share/info/runtime/ascend_install.info"), machine.read("cann_uninstall.sh")
+    install_stock(machine, "runtime", "2.0")
+    machine.write("share/info/runtime/ascend_install.info", settings)
+    machine.write("cann_uninstall.sh", uninstall_all)
+    machine.uninstall("runtime")
+    assert machine.read("opp/lib.so") == "stock"
+
+
+def test_new_bytecode_does_not_stop_a_rollback_to_a_stock_package(machine, packages):
+    bytecode = "opp/impl/__pycache__/a.cpython-311.pyc"
+    install_stock(machine, rows=[row("copy_entity", "opp/impl")], files={"opp/impl/a.py": "stock", bytecode: "stock"})
+    machine.install(packages.release({"opp/impl/a.py": "ours"}))
+    assert bytecode not in machine.tree()
+    machine.write(bytecode, "ours")
+    machine.rollback()
+    assert machine.read("opp/impl/a.py") == "stock" and bytecode not in machine.tree()
