@@ -8,7 +8,7 @@ from .. import options
 
 
 def command(json: options.Json = False) -> None:
-    """Print the directory of OppPack.cmake, whose opp_pack_add_package() adds a target that stages and packs.
+    """Print the directory of the CMake modules: OppPackCann for a CANN repository, and OppPack for other projects.
 
     \b
     Examples:
