@@ -10,8 +10,8 @@ from opp_pack.engine.operations.result import ChangeResult, PruneResult
 from opp_pack.project import find_project
 from opp_pack.sources.options import SourceOptions
 lazy from opp_pack.engine.cann.bookkeeping import is_vendor_package
-lazy from opp_pack.engine.operations.install import InstallOptions
 lazy from opp_pack.engine.operations.install import install as install_releases
+lazy from opp_pack.engine.operations.options import InstallOptions
 lazy from opp_pack.engine.operations.prune import prune as prune_backups
 lazy from opp_pack.engine.operations.rollback import rollback as roll_back_packages
 lazy from opp_pack.engine.operations.uninstall import uninstall as uninstall_packages

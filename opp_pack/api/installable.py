@@ -13,7 +13,7 @@ from opp_pack.sources.opening import open_source
 from opp_pack.sources.options import SourceOptions
 from opp_pack.sources.scratch import PrefixScratch
 lazy from opp_pack.checks.gates import checked_release
-lazy from opp_pack.engine.operations.install import InstallOptions
+lazy from opp_pack.engine.operations.options import InstallOptions
 lazy from opp_pack.engine.transaction.prefix import Access, open_prefix
 lazy from opp_pack.manifest.plan import Plan
 lazy from opp_pack.sources.glibc import required_glibc

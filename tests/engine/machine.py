@@ -5,7 +5,8 @@ import subprocess
 from contextlib import contextmanager
 
 from opp_pack.engine.model.feedback import Feedback
-from opp_pack.engine.operations.install import InstallOptions, install
+from opp_pack.engine.operations.install import install
+from opp_pack.engine.operations.options import InstallOptions
 from opp_pack.engine.operations.prune import prune
 from opp_pack.engine.operations.rollback import rollback
 from opp_pack.engine.operations.status import list_packages

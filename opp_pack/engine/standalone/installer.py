@@ -16,7 +16,8 @@ from ..model.listing import LIST_HEADER, list_entry, list_rows
 from ..model.selection import INSTALL_TYPES, Selection, resolve_collisions, select
 from ..model.text import aligned, count, human_size
 from ..operations.extract import extract
-from ..operations.install import InstallOptions, install
+from ..operations.install import install
+from ..operations.options import InstallOptions
 from ..operations.rollback import rollback
 from ..operations.uninstall import uninstall
 from ..operations.verify import verify_package, verify_prefix
