@@ -45,6 +45,11 @@ def through_a_link(index):
     setting("opp/file", path="opp/link/file")(index)
 
 
+def wrong_digest_in_the_oldest_index(index):
+    setting("opp/file", digest="0" * 64)(index)
+    del index["frame_digests"]
+
+
 @pytest.fixture
 def outside(home, machine):
     with machine.changing("../outside/file") as path:
@@ -68,7 +73,8 @@ def outside(home, machine):
         (setting("opp/link", target="/etc"), "leaves the prefix"),
         (setting("opp/link", target="link"), "loop of links"),
         (through_a_link, "leaves the prefix"),
-        (setting("opp/file", digest="0" * 64), "does not match its checksum"),
+        (lambda index: index["frame_digests"].__setitem__(0, "0" * 64), "does not match its checksum"),
+        (wrong_digest_in_the_oldest_index, "does not match its checksum"),
         (setting("opp/file", digest=""), "no checksum"),
         (setting("opp/file", size=1 << 40), "beyond its end"),
         (setting("opp/file", offset=-1), "negative"),
@@ -85,6 +91,14 @@ def test_a_crafted_package_is_refused_and_leaves_no_trace(machine, packages, out
     assert os.listdir(outside.parent) == ["outside"] or snapshot(machine.path) == {}
     with pytest.raises(PackError, match=message):
         verify_package(release_of(package).package, SILENT)
+
+
+def test_verify_hashes_each_file_although_an_install_hashes_only_the_frames(machine, packages):
+    package = crafted(packages.build(FILES), setting("opp/file", digest="0" * 64))
+    with pytest.raises(PackError, match="opp/file does not match its checksum"):
+        verify_package(release_of(package).package, SILENT)
+    machine.install(release_of(package))
+    assert {path for path, *_ in machine.faults()} == {"opp/file"}
 
 
 def test_packages_beyond_the_limits_are_refused(packages):

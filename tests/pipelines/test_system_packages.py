@@ -237,7 +237,7 @@ def test_scripts_pass_shellcheck(build, tmp_path, content):
     [
         ("deb", ["--prefix", "relative"], {}, "absolute path"),
         ("rpm", ["--prefix", "/opt/.."], {}, "cannot be the prefix"),
-        ("deb", [], {"version": "nightly"}, "cannot be the version"),
+        ("deb", [], {"version": "1!2.0"}, "cannot be the version"),
         ("deb", [], {"name": "my ops"}, "cannot be the name"),
         ("deb", [], {"settings": 'maintainer = "a\\nEssential: yes"'}, "not one line"),
         ("deb", [], {"files": {**FILES, "kernels/a\nb": ""}}, "control character"),
