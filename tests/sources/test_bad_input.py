@@ -155,12 +155,12 @@ def test_a_changed_byte_in_a_wheel_is_an_error_or_harmless(tmp_path):
 
 @pytest.mark.parametrize("dry_run", [False, True])
 def test_memory_does_not_grow_with_the_payload(tmp_path, prefix, dry_run):
-    run = toolkit(tmp_path / "a.run", {"acme": FILES | {f"{ACME}/big": bytes(80 << 20)}})
+    run = toolkit(tmp_path / "a.run", {"acme": FILES | {f"{ACME}/big": bytes(120 << 20)}})
     opp_pack.install(stock(tmp_path / "imports.run", FILES), prefix=tmp_path / "imports")
     tracemalloc.start()
     try:
         opp_pack.install(run, prefix=prefix, dry_run=dry_run)
-        assert tracemalloc.get_traced_memory()[1] < 25 << 20
+        assert tracemalloc.get_traced_memory()[1] < 55 << 20
     finally:
         tracemalloc.stop()
 

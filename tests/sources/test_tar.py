@@ -48,6 +48,15 @@ def test_a_sparse_file_is_refused_and_not_misread(tmp_path, format):
         members(tmp_path, tar)
 
 
+def test_a_header_of_high_bytes_passes_its_checksum(tmp_path):
+    name = "算" * 33
+    tar = tar_of(
+        {}, member(f"{name}{name[:18]}/{name}", b"1", linkname=name, uname=name[:10]), format=tarfile.USTAR_FORMAT
+    )
+    assert sum(tar[:512]) > 1 << 16
+    assert list(members(tmp_path, tar).values()) == [digest(b"1")]
+
+
 def test_a_later_member_replaces_an_earlier_one(tmp_path):
     assert members(tmp_path, tar_of({"a": "1"}, member("./a", b"2"))) == {"a": digest(b"2")}
 

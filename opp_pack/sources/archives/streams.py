@@ -18,7 +18,6 @@ from opp_pack.engine.model.errors import PackError
 type Chunks = Iterator[bytes | memoryview]
 
 CHUNK = 1 << 19
-_AHEAD = 8  # chunks
 _MAX_XZ_MEMORY = 256 << 20  # xz -9 needs 65 MiB
 _UNSUPPORTED = frozendict(
     {
@@ -145,9 +144,9 @@ def _inflate(reader: Reader, new: Callable[[], _Decompressor], fault: type[Excep
         unused = decompressor.unused_data
 
 
-def read_ahead(chunks: Chunks) -> Generator[bytes | memoryview]:
+def read_ahead(chunks: Chunks, count: int = 8) -> Generator[bytes | memoryview]:
     """Produces the chunks in a thread, which ends with this generator. Inflating and hashing release the GIL."""
-    ready: queue.Queue[bytes | memoryview | Exception | None] = queue.Queue(_AHEAD)
+    ready: queue.Queue[bytes | memoryview | Exception | None] = queue.Queue(count)
     stopped = threading.Event()
 
     def produce() -> None:

@@ -7,6 +7,7 @@ import os
 import re
 import stat
 import struct
+import zlib
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -96,7 +97,7 @@ def _header(block: bytes, reader: Reader) -> _Header:
     extended: dict[bytes, bytes] = {}
     for _ in range(_MAX_EXTENSIONS):
         name, mode, uid, gid, length, checksum, kind, target, magic, user, group, start = _HEADER.unpack(block)
-        if _number(checksum) != sum(block.replace(b"\0", b"")) - sum(checksum) + 8 * ord(" "):
+        if _number(checksum) != _byte_sum(block) - sum(checksum) + 8 * ord(" "):
             raise ValueError
         size = _number(length)
         if kind in _GNU_LONG:
@@ -133,6 +134,11 @@ def _pax_records(data: bytes) -> Iterator[tuple[bytes, bytes]]:
         if not record or not record.end() < (position := position + int(record[1])) <= len(data):
             raise ValueError
         yield record[2], data[record.end() : position - 1]
+
+
+def _byte_sum(block: bytes) -> int:
+    """Far quicker than `sum`. The low half of an Adler-32 is the sum modulo 65,521, which 256 bytes cannot reach."""
+    return (zlib.adler32(block[:256], 0) & 0xFFFF) + (zlib.adler32(block[256:], 0) & 0xFFFF)
 
 
 def _text(field: bytes) -> bytes:

@@ -29,6 +29,8 @@ SUFFIXES: frozendict[str, str] = frozendict()  # a .run that is no makeself arch
 _VENDORS, _PACKAGES = "packages/vendors", "run_package/"
 _INNER_PACKAGE = re.compile(rf"{_PACKAGES}[^/]+\.run")
 _MAX_NESTING = 3
+# In chunks. Large files wait for the inflater and small ones for the disk, so it works ahead during the small ones.
+_INFLATED_AHEAD = 32
 _HARDWARE = re.compile(r"(driver|firmware)/")
 
 # Gives the bytes of a file from a position on, up to a size.
@@ -88,7 +90,7 @@ class _Scan:
                 archive = SolidArchive(where, stream, self._allowance, self._request.scratch)
                 with (
                     closing(read_ahead(checked(file.chunks(part.size), part))) as compressed,
-                    closing(read_ahead(decompressed(compressed, where))) as chunks,
+                    closing(read_ahead(decompressed(compressed, where), _INFLATED_AHEAD)) as chunks,
                 ):
                     tar = Reader(self._reporting(chunks))
                     scan_tar(tar, archive, collector, divert=partial(self._divert, tar, archive, depth, inner))
@@ -136,19 +138,19 @@ def _releases(payload: Payload, request: Request, where: str) -> tuple[Release, 
     if hardware := next(filter(None, map(_HARDWARE.match, [f"{name}/" for name in names] or payload)), None):
         what = "a driver" if hardware[1] == "driver" else "firmware"
         raise Unsupported(f"it is {what}, which changes the system outside a prefix")
-    vendors = {
-        os.path.basename(path): _as_installed(vendor)
-        for path, vendor in find_vendors(payload).items()
-        if os.path.dirname(path) == _VENDORS
-    }
-    if vendors and not names:
-        require_links_inside(payload, where)
-        return separate_releases(by_priority(vendors, config_in(payload, _VENDORS)), request.options, where)
     if len(names) == 1:
         request.refuse_manifest_options("a CANN package")
         return (cann_release(payload, names[0], where),)
     if names:
         raise Unsupported(f"it holds several CANN packages in one tree: {', '.join(names[:8])}")
+    vendors = {
+        os.path.basename(path): _as_installed(vendor)
+        for path, vendor in find_vendors(payload).items()
+        if os.path.dirname(path) == _VENDORS
+    }
+    if vendors:
+        require_links_inside(payload, where)
+        return separate_releases(by_priority(vendors, config_in(payload, _VENDORS)), request.options, where)
     if any(os.path.basename(path) == FILELIST_NAME for path in payload):
         raise Unsupported("it has the layout of an older CANN, without share/info")
     raise Unsupported("it holds neither a CANN package (share/info/NAME) nor a vendor (packages/vendors/NAME)")
