@@ -32,6 +32,9 @@ class NewProject:
 
 @pack_errors()
 def init(stage: str, name: str | None, out: str, arch: str | None, version: str | None) -> NewProject:
+    if not os.path.isdir(stage):
+        hint = "A wheel or a stock .run needs no manifest: `opp-pack build FILE` converts it."
+        raise PackError(f"the staging tree {stage} is not a directory", *([hint] if os.path.isfile(stage) else []))
     tree = Stage(stage)
     real_stage, real_out = os.path.realpath(stage), os.path.realpath(out)
     if os.path.commonpath([real_stage, real_out]) == real_stage:

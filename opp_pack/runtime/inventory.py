@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
+from opp_pack.chips import is_for
 from opp_pack.engine.archive.contents import for_each, open_content
 from opp_pack.engine.cann.search import TBE, ops_info_chip, package_rank
 from opp_pack.engine.model.entries import Entry
@@ -16,7 +17,6 @@ from opp_pack.ops.json_file import parse_json
 from opp_pack.ops.readers.functions import FIRST_STEP, read_functions
 from opp_pack.ops.readers.kernel_index import KERNEL_INDEX, kernel_files, read_kernel_index
 
-from .chips import is_for
 from .trees import API_DIRECTORY, API_LIBRARY, BUILT_IN_HEADERS, BUILT_IN_LIBRARIES, KERNELS, ProviderTree
 
 OPS_INFO, CPU_OPS_INFO, INDEX, HEADER, LIBRARY = "ops-info", "AI CPU ops-info", "kernel index", "header", "library"

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
+from opp_pack.chips import chip_family
 from opp_pack.engine.archive.contents import generated, read, read_start
 from opp_pack.engine.archive.release import Release
 from opp_pack.engine.cann.layout import FILELIST_NAME, RECORD, VENDORS, VERSION_INFO
@@ -67,8 +68,7 @@ def chips_of(vendors: Iterable[Vendor]) -> list[str]:
 
 
 def is_chip(asked: str, names: Iterable[str]) -> bool:
-    """People write ascend910b also as Ascend910B and as 910b."""
-    return asked.lower().removeprefix("ascend") in (name.lower().removeprefix("ascend") for name in names)
+    return chip_family(asked) in map(chip_family, names)
 
 
 def require_chip(vendors: Iterable[Vendor], chip: str | None, where: str) -> None:

@@ -86,6 +86,7 @@ def test_a_staged_version_stays_in_charge_and_the_project_can_move(cli, tmp_path
         ({}, ["."], "inside the staging tree"),
         ({"stage/.opp-pack/index": ""}, ["stage"], "opp-pack's own records"),
         ({}, ["nowhere"], "is not a directory"),
+        ({"a.whl": "PK"}, ["a.whl"], "needs no manifest"),
         ({"bare": DIRECTORY}, ["bare"], "is empty"),
         ({}, ["stage", "--name", "../a"], "cannot be a package's name"),
     ],

@@ -33,7 +33,7 @@ def test_an_upgrade_follows_a_renamed_vendor(tmp_path, prefix):
     assert not (prefix / "opp/vendors/old").exists()
 
 
-@pytest.mark.parametrize("chip", ["ascend910_93", "910_93", "A3", "a3"])
+@pytest.mark.parametrize("chip", ["ascend910_93", "910_93", "Ascend910_9391", "A3", "a3"])
 def test_chip_chooses_a_tree_and_an_upgrade_keeps_it(tmp_path, prefix, chip):
     opp_pack.install(wheel(tmp_path / "1.whl", TREES), prefix=prefix, chip=chip)
     newer = wheel(tmp_path / "2.whl", TREES, "2.0")

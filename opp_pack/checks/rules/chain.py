@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from opp_pack.chips import is_for
 from opp_pack.engine.archive.contents import read_start
 from opp_pack.engine.cann.search import TBE
 from opp_pack.engine.model.text import count
 from opp_pack.linking import machine
 from opp_pack.ops.readers.kernel_index import KERNEL_INDEX
-from opp_pack.runtime.chips import is_for
 from opp_pack.runtime.inventory import CPU_OPS_INFO, HEADER, INDEX, OPS_INFO, Inventory
 from opp_pack.runtime.trees import API_LIBRARY, KERNELS, ProviderTree
 

@@ -111,9 +111,8 @@ def _choose(trees: list[_Tree], chip: str | None, where: str) -> list[_Tree]:
         require_chip(trees[0].vendors.values(), chip, where)
     if not trees[1:] or not chip or chip == "all":
         return trees
-    if chosen := [tree for tree in trees if is_chip(chip, [tree.directory])] or [
-        t for t in trees if t.answers_to(chip)
-    ]:
+    named = [tree for tree in trees if tree.directory.lower() == chip.lower()]
+    if chosen := named or [tree for tree in trees if tree.answers_to(chip)]:
         return chosen
     known = (f"{tree.directory}: {', '.join(tree.chips) or 'no chip is named'}" for tree in trees)
     raise PackError(f"this has no operators for the chip {chip}. It has them for:", *known, where=where)
