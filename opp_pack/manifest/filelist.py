@@ -57,10 +57,10 @@ class FileList:
         self._copy_rows = [row for copy in copies if (row := self._copy_row(copy))]
         if "parallel" in manifest.switches:
             self._copy_rows = self._without_nested(self._copy_rows)
-        linked = [_row(f.rule, "mkdir", f.entry.path) for f in directories if not f.copied] + self._copy_rows
+        self._declared_directories = [_row(f.rule, "mkdir", f.entry.path) for f in directories if not f.copied]
         self._above_links = all_ancestors(
             link
-            for row in linked
+            for row in (*self._declared_directories, *self._copy_rows)
             for link in row.links
             if row.relative_install_path.startswith(self._common) and not link.startswith(self._common)
         )
@@ -84,8 +84,9 @@ class FileList:
 
     def record(self) -> bytes:
         rows = [row for row in self._copy_rows if row.operation != "del"]
-        paths = [path for row in rows for path in (row.relative_install_path, *row.links)]
-        return os.fsencode("".join(f"{path}\n" for path in paths))
+        paths = [link for row in self._declared_directories for link in row.links]
+        paths += [path for row in rows for path in (row.relative_install_path, *row.links)]
+        return os.fsencode("".join(f"{path}\n" for path in dict.fromkeys(paths)))
 
     def _mkdir_lines(self) -> Iterator[str]:
         rows: dict[int, Row] = {}  # one for each rule, since a directory may hold thousands

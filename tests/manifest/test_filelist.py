@@ -55,3 +55,8 @@ def test_a_path_that_canns_scripts_would_split_or_expand_gets_no_row(tmp_path):
 def test_a_manifest_that_names_the_table_gets_it_unstaged(tmp_path):
     plan = plan_of(tmp_path, config('<file_info><file value="filelist.csv"/></file_info>'))
     assert read(plan.entries[0]) == plan.filelist().table()
+
+
+def test_the_record_has_the_links_to_directories_once(tmp_path):
+    body = '<dir_info><path value="a/lib64" install_softlink="lib64"/></dir_info>' * 2
+    assert plan_of(tmp_path, config(body), {}).filelist().record() == b"lib64\n"
