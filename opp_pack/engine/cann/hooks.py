@@ -29,6 +29,11 @@ def interpreter(hook: str) -> list[str]:
     return hook.partition("\n")[0][2:].strip().split(None, 1) or ["/bin/sh"]
 
 
+def is_canns_own(prefix: Prefix, path: str) -> bool:
+    """Whether the hook at `path` was written for CANN's installer, and so may rely on what that does around it."""
+    return os.path.exists(os.path.join(prefix.path, os.path.dirname(path), STOCK_INSTALLER))
+
+
 def run(prefix: Prefix, identity: Identity, path: str, stage: str, quiet: bool) -> None:
     store, script = prefix.writable_directory(), os.path.join(prefix.path, path)
     user = _user_for(prefix, path)
@@ -47,12 +52,11 @@ def run(prefix: Prefix, identity: Identity, path: str, stage: str, quiet: bool) 
     ]
     command = [*interpreter(prefix.text(path) or ""), script, *arguments]
     # CANN's own hooks find their wheels from the top of the payload. Any other hook runs in its own directory.
-    here = os.path.dirname(script)
-    directory = root if os.path.exists(os.path.join(here, STOCK_INSTALLER)) else here
+    directory = root if is_canns_own(prefix, path) else os.path.dirname(script)
     # The hook inherits the lock, so that the prefix stays locked until it ends, even if we are killed.
     status = run_script(command, directory, prefix.tree.root, prefix.feedback.message, user)
     logged = os.fsdecode(store.tree.read(_LOG) or b"").splitlines()
-    if not logged or (stage == "uninstall" and not status):
+    if not (status and logged):
         store.tree.delete(_LOG)
     if status:
         ended = f"failed with status {status}" if status > 0 else f"was killed by signal {-status}"

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from ..cann import hooks
-from ..model.entries import ABSENT, DIR, FILE, Entry, Identity, same_attributes, same_content
+from ..model.entries import ABSENT, DIR, FILE, Entry, Identity, Rank, same_attributes, same_content
 from ..model.errors import PackError
 from ..state.records import Record
 from ..state.table import Table, layers_of
-from ..system.tree import stamp
+from ..system.tree import kind_of, stamp
 from ..transaction.apply import Transaction
 from ..transaction.changes import ChangeSet
+from ..transaction.journal import Attributes, set_all
 from ..transaction.observe import lstat_all, observe
+from ..transaction.prefix import Prefix
 
 
 def prepare_for_install_hook(transaction: Transaction, changes: ChangeSet, key: str) -> None:
@@ -25,6 +27,8 @@ def run_install_hook(
     prefix, record = transaction.prefix, changes.records[key]
     transaction.note_listings(_own_directories(record, changes.table))
     hooks.run(prefix, identity, identity.install_hook, stage, quiet)
+    if hooks.is_canns_own(prefix, identity.install_hook):
+        _restore_modes(prefix, changes, key)
     statuses = lstat_all(prefix.tree, record.entries)
     disk = observe(prefix.tree, statuses, [record], prefix.feedback)
     for path in record.entries.keys() - set(changes.edited):
@@ -39,6 +43,17 @@ def run_install_hook(
             changes.table[path] = [*lower, top._replace(hooked=found, hooked_by=key)]
             if top.expected.kind == FILE and path in changes.before.get(key, Record.of()).entries:
                 changes.given_up[key].entries.setdefault(path, top.expected._replace(source=None))
+
+
+def _restore_modes(prefix: Prefix, changes: ChangeSet, key: str) -> None:
+    """CANN's installer sets the manifest's modes after a hook. So a chmod in a hook takes no notice of --for-all."""
+    record, files = changes.records[key], {}
+    listed = (path for path, entry in record.entries.items() if entry.kind == FILE and entry.scope.rank < Rank.UNLISTED)
+    for path, status in lstat_all(prefix.tree, listed).items():
+        top = layers_of(path, changes.table, {key: record})[-1]
+        if kind_of(status) == FILE and key in top.holders and not top.has_outsider and path not in changes.edited:
+            files[path] = Attributes(top.entry.mode, status.st_uid, status.st_gid)
+    set_all(files, prefix.tree, prefix.owner[0] if prefix.owner else None)
 
 
 def run_uninstall_hook(transaction: Transaction, table: Table, record: Record, identity: Identity, quiet: bool) -> bool:

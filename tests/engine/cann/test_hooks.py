@@ -134,3 +134,19 @@ def test_a_hook_that_was_written_for_canns_installer_runs_at_the_top_of_the_tree
     info = "<install_script>s/install.sh</install_script>"
     machine.install(packages.release({**files, "lib/a.txt": "found"}, info=info))
     assert "found" in machine.said
+
+
+@pytest.mark.parametrize(("neighbour", "expected"), [("install_common_parser.sh", 0o444), ("other.sh", 0o500)])
+def test_only_after_one_of_canns_hooks_the_manifests_modes_return(machine, packages, neighbour, expected):
+    files = {"s/ops_custom_install.sh": f'#!/bin/sh\n{PREFIX}chmod 500 "$p/opp/file"', f"s/{neighbour}": ""}
+    info = "<install_script>s/install.sh</install_script>"
+    machine.install(packages.release({**files, "opp/file": ""}, info=info), for_all=True)
+    assert mode(machine.path / "opp/file") == expected and machine.faults() == set()
+
+
+def test_the_log_of_a_hook_is_kept_only_if_the_hook_fails(machine, hooked):
+    with pytest.raises(PackError):
+        machine.install(hooked(install='echo no card >> "$log"; exit 1'))
+    assert machine.read(".opp-pack/hook.log") == "no card\n"
+    machine.install(hooked("2", 'echo fine >> "$log"'))
+    assert not (machine.path / ".opp-pack/hook.log").exists()
