@@ -39,7 +39,8 @@ def adopt(
     )
     # Python writes bytecode anew whenever it likes, so a rollback must not insist on the present one.
     bytecode = {path for path in paths if _BYTECODE.search(path)}
-    paths -= bytecode and bytecode - {entry.path for entry in shipped}
+    if bytecode:
+        paths -= bytecode.difference(entry.path for entry in shipped)
     paths -= {*registries.SHARED_FILES, *registration.prereq_checks}
     statuses = lstat_all(tree, sorted(paths, key=tree_order))
     statuses = lstat_all(tree, sorted(all_ancestors(statuses).union(statuses), key=tree_order))
@@ -86,6 +87,14 @@ def with_adopted(table: Table, records: Mapping[str, Record], key: str, name: st
     record.entries.update((path, entry) for path, entry in earlier.entries.items() if path not in record.entries)
     record.owners.update({**earlier.owners, **record.owners})
     return result
+
+
+def successors_unlisted(prefix: Prefix, replaced: Installed, record: Record) -> set[str]:
+    """The paths of one of our packages that the stock package in its place has too, although it has no row for them."""
+    listed = FileList.read(prefix, replaced.identity.share_name)
+    paths = record.entries.keys() & _unlisted(prefix, replaced.identity, list(record.entries.values()), listed)
+    present = lstat_all(prefix.tree, sorted(paths, key=tree_order))
+    return all_ancestors(present).union(present)
 
 
 def stock_placeholders(prefix: Prefix, entries: Iterable[Entry]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 
 from ..model.entries import Identity, machine_arch
@@ -142,13 +142,14 @@ def own_uninstaller(prefix: Prefix, name: str) -> str:
     return ""
 
 
-def outside(prefix: Prefix, without: Container[str] = ()) -> Outside:
-    """The external packages as holders of paths."""
+def outside(prefix: Prefix, without: Container[str] = (), unlisted: Mapping[str, set[str]] | None = None) -> Outside:
+    """The external packages as holders of paths. `unlisted` has, by package, paths that its table omits."""
     lists = {}
     for name in external_names(prefix):
         with suppress(PermissionError):  # then its files cannot be replaced by this user either
             if name not in without:
-                lists[EXTERNAL + name] = FileList.read(prefix, name)
+                listed = lists[EXTERNAL + name] = FileList.read(prefix, name)
+                listed.paths.update((unlisted or {}).get(name, ()))
     described: dict[str, str] = {}
 
     def listers(path: str) -> list[str]:

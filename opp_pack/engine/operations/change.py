@@ -30,6 +30,7 @@ class Change:
         self.wanted: dict[str, Wanted] = {}
         self.updates: list[registries.Update] = []
         self.adopted: set[str] = set()  # names in share/info that are no longer external
+        self.unlisted: dict[str, set[str]] = {}  # by such a name, paths of an external package that its table omits
         self.packages = dict(database.state.packages)  # as they will be
         self.kept = dict(database.state.kept)
         self.to_keep: dict[str, Installed | None] = {}  # the versions that a rollback is to return to
@@ -44,7 +45,8 @@ class Change:
         in_use = {name for package in self.packages.values() for name in package.registration.vendors}
         shared_files = registries.shared_file_changes(prefix, self.updates, in_use)
         changes = ChangeSet(wanted, self.records, self.table)
-        plan_changes(prefix, changes, stock.outside(prefix, self.adopted), shared_files, self.transaction.attributes)
+        outside = stock.outside(prefix, self.adopted, self.unlisted)
+        plan_changes(prefix, changes, outside, shared_files, self.transaction.attributes)
         check_feasible(prefix, changes)
         return changes
 

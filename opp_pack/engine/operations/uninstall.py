@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..cann import registries, requirements, stock
+from ..cann.adoption import successors_unlisted
 from ..model.feedback import Feedback
 from ..transaction.apply import Transaction
 from ..transaction.changes import Wanted
@@ -34,7 +35,9 @@ def uninstall(
                 transaction.open_unreadable_directories(change.records[key].entries.values())
             status, successor = stock.install_status(prefix, package), change.registration_beneath(package)
             if status == stock.REPLACED:
-                successor = stock.registration(prefix, package.identity.share_name)
+                name = package.identity.share_name
+                successor = stock.registration(prefix, name)
+                change.unlisted[name] = successors_unlisted(prefix, package, change.records[key])
             elif status == stock.INTACT and run_hooks and not dry_run:
                 hooked.append((change.records[key], package.identity))
             change.kept.pop(key, None)
@@ -48,6 +51,13 @@ def uninstall(
             change.apply(changes)
             change.commit(changes)
     return report(prefix.path, steps, changes, dry_run)
+
+
+def remove_empty_state(path: str, feedback: Feedback) -> None:
+    """Delete `.opp-pack/` if it has nothing left to tell. CANN's uninstallers leave no trace in a tree either."""
+    with open_prefix(path, Access.WRITE, feedback) as prefix:
+        if prefix.state_directory and not prefix.state.packages:
+            prefix.state_directory.delete_lone_state()
 
 
 def find_in_dependency_order(prefix: Prefix, names: Sequence[str]) -> list[str]:

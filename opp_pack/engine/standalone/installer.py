@@ -19,7 +19,7 @@ from ..operations.extract import extract
 from ..operations.install import install
 from ..operations.options import InstallOptions
 from ..operations.rollback import rollback
-from ..operations.uninstall import uninstall
+from ..operations.uninstall import remove_empty_state, uninstall
 from ..operations.verify import verify_package, verify_prefix
 from ..state.records import Layout
 from ..transaction.prefix import Access, open_prefix
@@ -83,6 +83,8 @@ def _act(release: Release, flags: Namespace, feedback: Feedback) -> int:
         print_change_report(
             uninstall(prefix, [key], feedback, flags.dry_run, not flags.no_hooks, flags.quiet), flags.json
         )
+        if not flags.dry_run:
+            remove_empty_state(prefix, feedback)
     return 0
 
 

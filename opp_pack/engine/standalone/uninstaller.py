@@ -6,7 +6,7 @@ import os
 
 from ..model.errors import PackError, UsageError
 from ..model.feedback import Feedback
-from ..operations.uninstall import uninstall
+from ..operations.uninstall import remove_empty_state, uninstall
 from ..transaction.prefix import Access, open_prefix
 from .console import print_change_report, print_message, run_command
 
@@ -27,4 +27,5 @@ def _run(root: str, directory: str = "", *arguments: str) -> int:
         raise PackError(f"no package that opp-pack installed has its uninstaller in {directory}")
     os.chdir("/")  # the current directory is about to go
     print_change_report(uninstall(root, keys[:1], feedback, quiet=True), as_json=False)
+    remove_empty_state(root, feedback)
     return 0

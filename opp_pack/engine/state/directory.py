@@ -113,6 +113,12 @@ class StateDirectory:
         if not keep:
             self.tree.delete(name)
 
+    def delete_lone_state(self) -> None:
+        """Beside any other file it stays, since without it that file would look like the remains of a lost state."""
+        if self.tree.names("") == [STATE]:
+            os.fsync(self.tree.root)  # so that no crash brings back the files that were deleted before
+            self.tree.delete(STATE)
+
     def set_aside(self) -> str:
         """Move a damaged state, with its backups, into a directory that nothing deletes. Returns its path."""
         name = f"lost-{os.urandom(4).hex()}"

@@ -3,8 +3,11 @@
 import pytest
 
 from opp_pack.engine.model.errors import PackError
+from tests.conventions.wheels import wheel
 from tests.engine.cann.stock import install_stock, row
 from tests.support import CROSS_ARCH, NATIVE, config, mode, plan_of, release_of, write_package
+
+COPY_ALL = "<copy_all>true</copy_all>"
 
 
 def test_status_and_conflicts_name_a_stock_package(machine, packages):
@@ -113,7 +116,7 @@ def test_what_a_stock_table_omits_is_upgraded_and_removed_too(machine, packages)
     machine.write("extras/same", "same")
     machine.write("extras/changed", "old")
     before = machine.tree()
-    xml = config(info="<copy_all>true</copy_all>")
+    xml = config(info=COPY_ALL)
     plan = plan_of(packages.directory, xml, {"extras/same": "same", "extras/changed": "new"})
     release = release_of(write_package(plan, packages.directory / "ops"))
     machine.install(release)
@@ -156,3 +159,17 @@ def test_new_bytecode_does_not_stop_a_rollback_to_a_stock_package(machine, packa
     machine.write(bytecode, "ours")
     machine.rollback()
     assert machine.read("opp/impl/a.py") == "stock" and bytecode not in machine.tree()
+
+
+def test_our_uninstall_spares_what_the_scripts_of_its_stock_successor_have_made(machine, packages):
+    stubs, header = f"{NATIVE}-linux/devlib/linux/{NATIVE}", f"{NATIVE}-linux/include/acl/acl.h"
+    files = {f"{stubs}/libacl.so": "", header: "", "python/site-packages/es-1.0-py3-none-any.whl": wheel("es", {})}
+    xml = config(f'<file_info install_path="{stubs}"><file value="libacl.so"/></file_info>', COPY_ALL, name="runtime")
+    plan = plan_of(packages.directory, xml, files, arch=NATIVE)
+    machine.install(release_of(write_package(plan, packages.directory / "runtime")))
+    install_stock(machine, "runtime", "2.0", [row("copy", f"{stubs}/libacl.so")], {header: "stock"})
+    before = machine.tree()
+    assert {f"{NATIVE}-linux/devlib/libacl.so", f"{NATIVE}-linux/include/acl/acl_op.h"} <= before.keys()
+    result = machine.uninstall("runtime")
+    assert before.keys() - machine.tree().keys() == {"share/info/runtime/script/uninstall.sh"}
+    assert not result.not_ours

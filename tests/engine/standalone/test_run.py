@@ -70,7 +70,7 @@ def test_install_upgrade_rollback_and_cann_uninstall(call, built, home, uid, she
     call(built(stock_uninstaller, name="b"), "--install", where)
     call(built({"opp/c": "c"}, name='c "$HOME;touch x" `y`\\'), "--devel", where)
     call(prefix / "cann_uninstall.sh", shell=shell)
-    assert snapshot(prefix) == {} and os.listdir(home) == ["Ascend"]
+    assert os.listdir(prefix) == [] and os.listdir(home) == ["Ascend"]
 
 
 def test_the_cli_and_the_run_install_the_same_tree(call, built, home, machine, cli):
@@ -80,7 +80,7 @@ def test_the_cli_and_the_run_install_the_same_tree(call, built, home, machine, c
     machine.write("opp/a", "b")
     assert call(package, "--verify", f"--install-path={home}", status=1).stdout == "ops: opp/a: content differs\n"
     call(package, "--uninstall", f"--install-path={home}")
-    assert machine.tree() == {}
+    assert os.listdir(machine.path) == []
 
 
 def test_it_runs_by_a_relative_path_with_spaces_from_a_read_only_directory(call, built, home, scratch):
