@@ -9,10 +9,10 @@ from enum import IntEnum
 from itertools import count, takewhile
 from typing import BinaryIO, NamedTuple
 
-from opp_pack.engine.archive.contents import open_content
 from opp_pack.engine.archive.release import ELF_MAGIC, ELF_NPU
 from opp_pack.engine.model.entries import Entry, normal_arch
 from opp_pack.engine.model.errors import PackError
+from opp_pack.seekable import open_content
 
 NPU = "an NPU"
 

@@ -1,10 +1,12 @@
 """Gathers what the files of a source declare into one catalog, in the order in which the runtime finds them."""
 
+import io
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import BinaryIO
 
 from opp_pack.engine.archive import contents
 from opp_pack.engine.archive.release import Release
@@ -12,6 +14,7 @@ from opp_pack.engine.cann.search import in_search_order
 from opp_pack.engine.model.entries import FILE
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.feedback import Feedback
+from opp_pack.seekable import is_streamed, open_content
 lazy from opp_pack.linking import parse_exports
 
 from .files import Role, is_built, is_companion, is_kernel, is_secondary, owner_of, role_of, role_of_named_file
@@ -30,6 +33,7 @@ lazy from .readers.op_def import read_op_defs
 _MACROS = {"REG_OP": read_prototype, REGISTRATION: read_registration}
 # CANN 8's `latest` reaches these through links, as the runtime does. People also link a vendor into vendors/.
 _LINKED_PARTS = ("opp", "include", "lib64", "vendors")
+_MAX_HELD_BYTES = 2 << 30
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,14 @@ class _Files:
     """The files of a source. With `interfaces_only`, its functions and kernels are not wanted."""
 
     roles: Mapping[str, Role]
-    read: Callable[[str], bytes]
+    open: Callable[[str], BinaryIO]
     exists: Callable[[str], bool]
     interfaces_only: bool
     top: str = ""  # what each path starts with, because the user named the source so
+
+    def read(self, path: str) -> bytes:
+        with self.open(path) as file:
+            return file.read()
 
     def read_if_there(self, path: str) -> bytes:
         return self.read(path) if self.exists(path) else b""
@@ -53,7 +61,7 @@ def read_source(source: Path, interfaces_only: bool = False) -> Catalog:
         roles = {
             path: role for path in inside if (role := _wanted(inside[path], interfaces_only)) and os.path.isfile(path)
         }
-        catalog = _gather(_Files(roles, _read_file, os.path.isfile, interfaces_only, str(source)))
+        catalog = _gather(_Files(roles, _open_file, os.path.isfile, interfaces_only, str(source)))
         return replace(catalog, built=any(is_built(inside[path]) for path in roles))
     if source.suffix.lower() == ".pdmodel":
         versions = sorted(read_model(source).versions.items())
@@ -61,7 +69,7 @@ def read_source(source: Path, interfaces_only: bool = False) -> Catalog:
             [Operator(name, str(source), version=number, declared_by=VERSION_MAP) for name, number in versions]
         )
     role = role_of_named_file(source.name)
-    catalog = _gather(_Files({str(source): role or Role.HEADER}, _read_file, os.path.isfile, interfaces_only))
+    catalog = _gather(_Files({str(source): role or Role.HEADER}, _open_file, os.path.isfile, interfaces_only))
     if catalog == Catalog() and not role:
         raise PackError(
             "no operators can be read from this kind of file",
@@ -76,12 +84,21 @@ def read_release(release: Release, interfaces_only: bool = False) -> Catalog:
     files = {entry.path: entry for entry in release.declarations if entry.kind == FILE}
     roles = {path: role for path in files if (role := _wanted(path, interfaces_only))}
     needed = [entry for path, entry in files.items() if path in roles or is_companion(path)]
+    needed = [entry for entry in needed if not is_streamed(entry)]
+    if sum(entry.size for entry in needed) > _MAX_HELD_BYTES:
+        limit = f"{_MAX_HELD_BYTES >> 30} GiB"
+        raise PackError(f"the files that declare the operators of {release.identity} are beyond the limit of {limit}")
     pairs = contents.for_each(
         lambda entry: contents.read(entry, release.package), needed, release.package, Feedback(), ""
     )
     data = {entry.path: content for entry, content in pairs}
     paths = {entry.path for entry in release.declarations}
-    catalog = _gather(_Files(roles, lambda path: data.get(path, b""), paths.__contains__, interfaces_only))
+
+    def open_file(path: str) -> BinaryIO:
+        is_large = path in files and is_streamed(files[path])
+        return open_content(files[path]) if is_large else io.BytesIO(data.get(path, b""))
+
+    catalog = _gather(_Files(roles, open_file, paths.__contains__, interfaces_only))
     return replace(catalog, built=True)
 
 
@@ -95,8 +112,8 @@ def _wanted(path: str, interfaces_only: bool) -> Role | None:
     return None if interfaces_only and role in (Role.LIBRARY, Role.KERNEL_INDEX) else role
 
 
-def _read_file(path: str) -> bytes:
-    return Path(path).read_bytes()
+def _open_file(path: str) -> BinaryIO:
+    return open(path, "rb")
 
 
 def _files_under(directory: Path) -> Iterator[str]:
@@ -137,7 +154,8 @@ def _gather(files: _Files) -> Catalog:
 
 
 def _add(catalog: Catalog, path: str, files: _Files, chips: set[str]) -> None:
-    data, role = files.read(path), files.roles[path]
+    role = files.roles[path]
+    data = b"" if role is Role.LIBRARY else files.read(path)
     parts = []
     match role:
         case Role.OPS_INFO:
@@ -146,7 +164,8 @@ def _add(catalog: Catalog, path: str, files: _Files, chips: set[str]) -> None:
             op_compat = files.read_if_there(os.path.join(os.path.dirname(path), "op_compat.yaml"))
             parts = [read_version_file(data, path, op_compat)]
         case Role.LIBRARY:
-            exports = parse_exports(data, os.path.basename(path), path)
+            with files.open(path) as file:
+                exports = parse_exports(file, os.path.basename(path), path)
             catalog.exports.update((name, chip) for name in exports if name.startswith("aclnn") for chip in chips)
         case Role.KERNEL_INDEX:
             _add_kernels(catalog, data, path, files)

@@ -5,11 +5,12 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from opp_pack.engine.archive.contents import for_each, open_content, read_start
+from opp_pack.engine.archive.contents import for_each, read_start
 from opp_pack.engine.model.entries import Entry
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.feedback import Feedback
 from opp_pack.linking import NPU, Linking, machine, parse_linking
+from opp_pack.seekable import open_content
 
 _ORIGIN = re.compile(r"\$ORIGIN\b|\$\{ORIGIN\}")
 

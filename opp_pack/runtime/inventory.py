@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from opp_pack.chips import is_for
-from opp_pack.engine.archive.contents import for_each, open_content
+from opp_pack.engine.archive.contents import for_each
 from opp_pack.engine.cann.search import TBE, ops_info_chip, package_rank
 from opp_pack.engine.model.entries import Entry
 from opp_pack.engine.model.errors import PackError
@@ -16,6 +16,7 @@ from opp_pack.linking import parse_exports, parse_linking
 from opp_pack.ops.json_file import parse_json
 from opp_pack.ops.readers.functions import FIRST_STEP, read_functions
 from opp_pack.ops.readers.kernel_index import KERNEL_INDEX, kernel_files, read_kernel_index
+from opp_pack.seekable import open_content
 
 from .trees import API_DIRECTORY, API_LIBRARY, BUILT_IN_HEADERS, BUILT_IN_LIBRARIES, KERNELS, ProviderTree
 

@@ -41,7 +41,6 @@ from .archives.payload import Payload
 from .filelist import Instruction, read_table
 
 _TABLE = re.compile(rf"{INFO}/([^/]+)/{FILELIST}")
-_MAX_DESCRIPTION_BYTES = 256 << 20
 # The packages whose name is not that of their directory under share/info, with `-` for `_`.
 _NAMES = frozendict(runtime="npu-runtime")
 
@@ -51,7 +50,7 @@ def share_names(payload: Payload) -> list[str]:
 
 
 def cann_release(payload: Payload, share_name: str, where: str) -> Release:
-    described = descriptions(payload, share_name, where)
+    described = descriptions(payload, share_name)
     identity = _identity(payload, share_name, where)
     rows = read_table(os.fsdecode(described[FILELIST_NAME]), f"{where}/{info_path(share_name, FILELIST)}")
     directory = parent(info_path(share_name, FILELIST))
@@ -65,24 +64,22 @@ def cann_release(payload: Payload, share_name: str, where: str) -> Release:
     return Release(identity, declarations, [generated(name, text, 0o440) for name, text in described.items()])
 
 
-def descriptions(payload: Payload, share_name: str, where: str) -> dict[str, bytes]:
+def descriptions(payload: Payload, share_name: str) -> dict[str, bytes]:
     """What a release has as attachments, by name."""
     places = {FILELIST_NAME: FILELIST, RECORD: RECORD, VERSION_INFO: VERSION_INFO}
-    return {name: description(payload, info_path(share_name, place), where) for name, place in places.items()}
+    return {name: description(payload, info_path(share_name, place)) for name, place in places.items()}
 
 
-def description(payload: Payload, path: str, where: str) -> bytes:
+def description(payload: Payload, path: str) -> bytes:
     """The content of a file that describes a package. Empty if it is absent."""
     entry = payload.get(path)
-    if entry and entry.size > _MAX_DESCRIPTION_BYTES:
-        raise PackError(f"{path} is beyond the limit of {_MAX_DESCRIPTION_BYTES >> 20} MiB", where=where)
     return read(entry) if entry and entry.kind == FILE else b""
 
 
 def _identity(payload: Payload, share_name: str, where: str) -> Identity:
     def setting(file: str, key: str) -> str:
         path = info_path(share_name, file)
-        if value := read_settings(os.fsdecode(description(payload, path, where))).get(key):
+        if value := read_settings(os.fsdecode(description(payload, path))).get(key):
             return value
         raise PackError(f"this package has no {key}=... in {path}", where=where)
 

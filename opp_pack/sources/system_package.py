@@ -23,14 +23,12 @@ def system_source(path: str, kind: str, installer: str, identity: Identity, payl
     """`identity` is as the package manager has it."""
     absolute = {f"/{name}": entry._replace(path=f"/{name}") for name, entry in payload.items()}
     with parsing("the description in this package", path):
-        ours = recover(
-            list(absolute.values()), lambda files: {e.path: description(absolute, e.path, path) for e in files}
-        )
+        ours = recover(list(absolute.values()), lambda files: {e.path: description(absolute, e.path) for e in files})
     if ours:
         identity, entries = Identity._make(map(str, ours.identity)), {entry.path: entry for entry in ours.entries}
     else:
         identity, entries = _below_prefix(identity, payload, path)
-    texts = descriptions(entries, identity.share_name, path)
+    texts = descriptions(entries, identity.share_name)
     attachments = [generated(name, text, 0o440) for name, text in texts.items() if text]
     refusal = PackError(
         f"this is a package for {installer}", "opp-pack can list, lint, compare and verify it.", where=path
@@ -44,7 +42,7 @@ def _below_prefix(identity: Identity, payload: Payload, where: str) -> tuple[Ide
     found = described or next(filter(None, map(_OPERATORS.match, payload)), None)
     prefix = found[1] if found else ""
     if described:
-        version = read_settings(os.fsdecode(description(payload, described[0], where))).get("Version")
+        version = read_settings(os.fsdecode(description(payload, described[0]))).get("Version")
         identity = identity._replace(version=version or identity.version, share_name=described[2])
     return identity, {
         inside: entry._replace(path=inside)

@@ -15,9 +15,14 @@ import zipfile
 import pytest
 
 import opp_pack
-from opp_pack import PackError
+from opp_pack import PackError, seekable
+from opp_pack.api.operators import list_operators
+from opp_pack.engine.archive import contents
+from opp_pack.ops import catalog
 from opp_pack.sources.archives import payload
+from tests.checks.binaries import library
 from tests.sources.builders import (
+    LIBRARY,
     cann_package,
     member,
     row,
@@ -29,7 +34,7 @@ from tests.sources.builders import (
     wheel,
     with_header,
 )
-from tests.support import require_mounts, snapshot, tool, write_tree
+from tests.support import NATIVE, SILENT, require_mounts, snapshot, tool, write_tree
 
 ACME = "packages/vendors/acme"
 FILES = vendor(ACME)
@@ -163,6 +168,37 @@ def test_memory_does_not_grow_with_the_payload(tmp_path, prefix, dry_run):
         assert tracemalloc.get_traced_memory()[1] < 55 << 20
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("pack", [wheel, stock])
+def test_a_large_library_is_examined_without_being_held(tmp_path, prefix, monkeypatch, pack):
+    monkeypatch.setattr(seekable, "_KEPT_BYTES", 1 << 20)
+    monkeypatch.setattr(contents, "_WORTH_FORKING", 1 << 40)  # a worker's memory would not be traced
+    paths = {}
+    for name in ("aclnnOld", "aclnnNew"):
+        files = {
+            f"{ACME}/{LIBRARY}": library(NATIVE, functions=(name,)) + bytes(50 << 20),
+            f"{ACME}/op_api/include/aclnn_old.h": "aclnnStatus aclnnOld(void *x);",
+        }
+        paths[name] = pack(tmp_path / name, FILES | files)
+    tracemalloc.start()
+    try:
+        opp_pack.install(paths["aclnnOld"], prefix=prefix, dry_run=True)
+        assert "aclnnOld" in str(opp_pack.lint(paths["aclnnNew"]).findings)
+        assert opp_pack.diff(*paths.values()).operators.changes
+        assert tracemalloc.get_traced_memory()[1] < 45 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_what_must_be_read_whole_has_a_limit(tmp_path, monkeypatch):
+    path = str(wheel(tmp_path / "a.whl", FILES | {f"{ACME}/op_api/include/big.h": " " * 2000}))
+    with monkeypatch.context() as patch, pytest.raises(PackError, match=r"big\.h is beyond the limit"):
+        patch.setattr(contents, "_MAX_WHOLE_BYTES", 1000)
+        list_operators(path, SILENT)
+    monkeypatch.setattr(catalog, "_MAX_HELD_BYTES", 1000)
+    with pytest.raises(PackError, match=r"operators of my-ops .* beyond the limit"):
+        list_operators(path, SILENT)
 
 
 @pytest.mark.parametrize("files", [1, 20])

@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 
 from opp_pack.chips import chip_family
-from opp_pack.engine.archive.contents import copy_and_hash, for_each, open_content
+from opp_pack.engine.archive.contents import copy_and_hash, for_each
 from opp_pack.engine.model.entries import DIR, FILE, Entry
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.feedback import Feedback
 from opp_pack.ops.json_file import parse_json
+from opp_pack.seekable import open_content
 
 from ..findings import Finding
 

@@ -6,10 +6,10 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from opp_pack.engine.archive.contents import open_content
 from opp_pack.engine.cann.search import CUSTOM_PATH
 from opp_pack.engine.model.entries import FILE, Entry
 from opp_pack.runtime.trees import SET_ENV
+from opp_pack.seekable import open_content
 
 from ..findings import Finding
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from hashlib import sha256
 from operator import attrgetter
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
 
 from ..model.entries import FILE, Entry
 from ..model.errors import PackError
@@ -21,6 +21,7 @@ from .package import Package
 
 Result = TypeVar("Result")
 
+_MAX_WHOLE_BYTES = 256 << 20  # of a member that is read into memory
 _BATCH = 8 << 20
 _WORTH_FLUSHING_EARLY = 128 << 10
 _WORTH_FORKING = 2 << 20
@@ -62,6 +63,9 @@ def changed_while_reading(entry: Entry) -> PackError:
 
 
 def read(entry: Entry, package: Package | None = None) -> bytes:
+    if isinstance(entry.source, Member) and entry.size > _MAX_WHOLE_BYTES:
+        message = f"{entry.path} is beyond the limit of {_MAX_WHOLE_BYTES >> 20} MiB for a file of its kind"
+        raise PackError(message, where=entry.source.archive.path)
     content = io.BytesIO()  # which hands its bytes over without a copy
     copy_and_hash(entry, package, content.write)
     return content.getvalue()
@@ -70,14 +74,6 @@ def read(entry: Entry, package: Package | None = None) -> bytes:
 def read_all(entries: Sequence[Entry], feedback: Feedback) -> dict[str, bytes]:
     """The content of files that fit into memory together, by path."""
     return {entry.path: content for entry, content in for_each(read, entries, None, feedback, "Reading")}
-
-
-def open_content(entry: Entry) -> BinaryIO:
-    """A file to seek in. What is not on disk is held in memory."""
-    unpacked = unpacked_file(entry)
-    if unpacked:
-        return open(os.open(unpacked[1], os.O_RDONLY, dir_fd=unpacked[0]), "rb")
-    return open(entry.source, "rb") if isinstance(entry.source, str) else io.BytesIO(read(entry))
 
 
 def unpacked_file(entry: Entry) -> tuple[int, str] | None:

@@ -1,6 +1,5 @@
 """Streams of bytes that are read once, from start to end: parts of files, and what they decompress to."""
 
-import io
 import os
 import queue
 import threading
@@ -171,28 +170,3 @@ def read_ahead(chunks: Chunks, count: int = 8) -> Generator[bytes | memoryview]:
         while not ready.empty():  # so that the thread's last put does not block
             ready.get()
         thread.join()
-
-
-class PositionedFile(io.RawIOBase):
-    """An open file, read without the descriptor's own position, which forked workers would share."""
-
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor, self._position, self._size = descriptor, 0, os.fstat(descriptor).st_size
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        position = offset + (0, self._position, self._size)[whence]
-        if position < 0:
-            raise OSError("a position lies before the start of the file")
-        self._position = position
-        return position
-
-    def readinto(self, buffer: Buffer) -> int:
-        size = os.preadv(self._descriptor, [buffer], self._position)
-        self._position += size
-        return size

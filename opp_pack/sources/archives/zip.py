@@ -12,9 +12,9 @@ from opp_pack.engine.model.entries import FILE
 from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.members import START_BYTES, Archive, Member
 from opp_pack.engine.model.paths import MAX_PATH_LENGTH
+from opp_pack.seekable import PositionedFile
 
 from .payload import Allowance, Collector, Payload
-from .streams import PositionedFile
 
 _CHUNK = 1 << 18
 _MAX_DIRECTORY_BYTES = 32 << 20  # about 150,000 members with the long names of kernels

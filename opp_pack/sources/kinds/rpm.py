@@ -9,8 +9,9 @@ from typing import Any, BinaryIO, cast
 
 from opp_pack.engine.model.entries import FILE, Entry, Identity
 from opp_pack.engine.model.members import Member
+from opp_pack.seekable import PositionedFile
 
-from ..archives.streams import Chunks, Damaged, PositionedFile, Reader, decompressed, file_range, read_ahead, reading
+from ..archives.streams import Chunks, Damaged, Reader, decompressed, file_range, read_ahead, reading
 from ..source import RPM, Request, Source
 lazy from ..archives.payload import Allowance, Collector, Payload, owner_text
 lazy from ..archives.solid import SolidArchive
