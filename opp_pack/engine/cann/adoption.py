@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import os
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -18,7 +19,7 @@ from ..transaction.observe import lstat_all, observe
 from ..transaction.prefix import Prefix
 from . import registries, stock
 from .filelist import FileList
-from .layout import FILELIST, INSTALL_INFO, info_path
+from .layout import FILELIST, INSTALL_INFO, VERSION_INFO, info_path
 
 _PLACEHOLDERS = ("/acl/acl_base_mdl.h", "/acl/acl_mdl.h", "/acl/acl_op.h")
 _BYTECODE = re.compile(r"/__pycache__(/[^/]+\.pyc)?$")
@@ -100,7 +101,23 @@ def successors_unlisted(prefix: Prefix, replaced: Installed, record: Record) -> 
 def stock_placeholders(prefix: Prefix, entries: Iterable[Entry]) -> list[str]:
     """Those of these paths at which runtime's stock installer has left a header that holds only a comment."""
     texts = ((entry.path, prefix.text(entry.path)) for entry in entries if entry.path.endswith(_PLACEHOLDERS))
-    return [path for path, text in texts if text is not None and not _COMMENT.sub("", text).strip()]
+    return [path for path, text in texts if text is not None and _is_only_comment(text)]
+
+
+def without_orphaned_placeholders(prefix: Prefix, table: Table) -> Table:
+    """A stock runtime that was uninstalled could not remove the placeholders that we cover. They must not return."""
+    directory, result = prefix.state_directory, dict(table)
+    if directory and not stock.settings(prefix, "runtime", VERSION_INFO):
+        for path in (path for path in table if path.endswith(_PLACEHOLDERS)):
+            lowest, *upper = table[path]
+            content = directory.tree.read(lowest.backup.name) if lowest.is_users and lowest.backup else None
+            if content is not None and _is_only_comment(os.fsdecode(content)):
+                result[path] = upper
+    return result
+
+
+def _is_only_comment(header: str) -> bool:
+    return not _COMMENT.sub("", header).strip()
 
 
 def _unlisted(prefix: Prefix, new: Identity, shipped: Sequence[Entry], listed: FileList) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..cann import registries, requirements, stock
-from ..cann.adoption import successors_unlisted
+from ..cann.adoption import successors_unlisted, without_orphaned_placeholders
 from ..model.feedback import Feedback
 from ..transaction.apply import Transaction
 from ..transaction.changes import Wanted
@@ -29,6 +29,7 @@ def uninstall(
     with open_prefix(path, access, feedback) as prefix, Transaction(prefix, frees_space=True) as transaction:
         keys = find_in_dependency_order(prefix, names)[::-1]
         change, steps, hooked = Change(transaction), [], []
+        change.table = without_orphaned_placeholders(prefix, change.table)
         for key in keys:
             package = change.packages.pop(key)
             if not dry_run:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from contextlib import closing, suppress
+from functools import lru_cache
 
 from ..archive.contents import copy_and_hash, for_each
 from ..archive.package import Package
 from ..archive.release import release_of
 from ..cann import cross_arch, registries, stock
 from ..cann.layout import FILELIST, info_path
-from ..model.entries import FILE, Entry, Identity, Rank
+from ..model.entries import DIR, FILE, Entry, Identity, Rank
 from ..model.errors import PackError
 from ..model.feedback import Feedback
 from ..model.paths import STATE_DIR
@@ -83,6 +84,7 @@ def verify_package(package: Package, feedback: Feedback) -> VerifyResult:
 
 def _path_differences(prefix: Prefix, key: str) -> list[Difference]:
     tree, table, record = prefix.tree, prefix.database.table(), prefix.record(prefix.state.packages[key])
+    outside = lru_cache(maxsize=None)(lambda: stock.outside(prefix))  # long lists, which an intact tree does not need
 
     def problems(entry: Entry) -> list[str]:
         path = entry.path
@@ -93,6 +95,10 @@ def _path_differences(prefix: Prefix, key: str) -> list[Difference]:
             return [UNREADABLE]
         if path not in table and found and is_as_shipped(found, entry, record.owners[entry.owner]):
             return []
+        if found and found.kind == entry.kind == DIR and not is_as_shipped(found, entry, record.owners[entry.owner]):
+            listers = outside().listers
+            if listers and listers(path):  # CANN's installer gives a directory its own mode, whoever else has it
+                return []
         top = layers_of(path, table, {key: record})[-1]
         if key in top.holders:
             return [] if top.entry.scope.rank == Rank.PLACEHOLDER and found else differences(top, found)

@@ -173,3 +173,22 @@ def test_our_uninstall_spares_what_the_scripts_of_its_stock_successor_have_made(
     result = machine.uninstall("runtime")
     assert before.keys() - machine.tree().keys() == {"share/info/runtime/script/uninstall.sh"}
     assert not result.not_ours
+
+
+@pytest.mark.parametrize("runtime_stays", [True, False])
+def test_the_placeholders_of_a_stock_runtime_return_only_while_that_is_installed(machine, packages, runtime_stays):
+    header = "include/acl/acl_op.h"
+    install_stock(machine, "runtime", rows=[row("mkdir", "include/acl")], files={header: "/* empty */\n"})
+    machine.install(packages.release({header: "int op(void);"}, name="ge-executor"))
+    if not runtime_stays:
+        machine.remove("share/info/runtime")
+    machine.uninstall("ge-executor")
+    assert (header in machine.tree()) == runtime_stays
+
+
+def test_the_mode_that_a_stock_package_gives_a_shared_directory_is_no_fault(machine, packages):
+    machine.install(packages.release({"opp/shared/a": "", "opp/own/a": ""}))
+    install_stock(machine, "runtime", rows=[row("mkdir", "opp/shared")], files={"other": ""})
+    for name in ("shared", "own"):
+        (machine.path / "opp" / name).chmod(0o750)
+    assert [path for path, _ in machine.faults() if path.startswith("opp")] == ["opp/own"]
