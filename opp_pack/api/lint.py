@@ -59,9 +59,11 @@ def _in_content(path: str, given: SourceOptions, project: Project, feedback: Fee
         findings: list[Finding] = []
         has_arch = bool(given.arch) or source.kind not in (DIRECTORY, PREFIX)
         for tree in source.trees():
-            findings += lint_tree(tree, has_arch, feedback)
+            found = list(lint_tree(tree, has_arch, feedback))
             if source.kind != PREFIX:  # there the script is in its final place, and `doctor` checks it
-                findings += check_staged_set_env(tree.declarations)
+                found += check_staged_set_env(tree.declarations)
+            note = f"in the tree for {tree.identity.chip}, " if source.alternatives else ""  # all have the same paths
+            findings += [replace(each, message=note + each.message) for each in found]
     return [replace(each, where=each.where or path) for each in findings]
 
 

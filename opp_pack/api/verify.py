@@ -8,7 +8,7 @@ from opp_pack.engine.model.errors import UsageError
 from opp_pack.engine.model.feedback import Feedback, OnMessage, OnProgress
 from opp_pack.engine.model.text import count
 from opp_pack.engine.operations.result import VerifyResult
-from opp_pack.engine.operations.verify import verify_package, verify_prefix
+from opp_pack.engine.operations.verify import prefix_result, verify_package, verify_prefix
 from opp_pack.project import Project
 from opp_pack.sources.opening import kind_of, open_source
 from opp_pack.sources.options import SourceOptions
@@ -47,7 +47,7 @@ def verify(
             return _verify_file(source, feedback)
         identities = {release.identity[:3]: release.identity for release in source.installable()}
     directory = existing_prefix(prefix, project, feedback)
-    return _combined([verify_prefix(directory, identity, feedback) for identity in identities.values()])
+    return _combined(directory, [verify_prefix(directory, identity, feedback) for identity in identities.values()])
 
 
 def _verify_file(source: Source, feedback: Feedback) -> VerifyResult:
@@ -60,11 +60,7 @@ def _verify_file(source: Source, feedback: Feedback) -> VerifyResult:
     return VerifyResult(True, summary, package=source.path, files=len(files))
 
 
-def _combined(results: list[VerifyResult]) -> VerifyResult:
-    return results[0]._replace(
-        ok=all(result.ok for result in results),
-        summary="\n".join(result.summary for result in results),
-        packages=tuple(name for result in results for name in result.packages),
-        paths=sum(result.paths for result in results),
-        differences=tuple(difference for result in results for difference in result.differences),
-    )
+def _combined(prefix: str, results: list[VerifyResult]) -> VerifyResult:
+    names = [name for result in results for name in result.packages]
+    differences = [difference for result in results for difference in result.differences]
+    return prefix_result(prefix, names, sum(result.paths for result in results), differences)

@@ -12,7 +12,7 @@ from opp_pack.manifest.variables import Target, Variables
 from opp_pack.project import FILE_NAME, Project
 
 from .options import SourceOptions
-from .recognition import kind_of
+from .recognition import is_binary, kind_of
 from .source import MANIFEST, Request, Source
 
 
@@ -25,6 +25,9 @@ def open_manifest(
         raise UsageError("no manifest", f'Name one, or put manifest = "..." in {project.file or FILE_NAME}.')
     if kind_of(path) != MANIFEST:
         raise UsageError("this is not a manifest", where=path)
+    if is_binary(path):
+        hint = "It reads a manifest, its own packages, a stock .run, a wheel, a deb, an rpm and a directory."
+        raise PackError("opp-pack cannot read this kind of file", hint, where=path)
     arch = normal_arch(options.arch or project.text("arch") or machine_arch())
     timestamp = options.timestamp or project.text("timestamp")
     if timestamp and not re.fullmatch(r"[\w.-]+", timestamp, re.ASCII):

@@ -30,6 +30,12 @@ def recognise(path: str) -> tuple[str, Callable[[Request], Source] | None]:
     return MANIFEST, None
 
 
+def is_binary(path: str) -> bool:
+    """Whether it is no text, not even in UTF-16, which has a NUL beside each `<`."""
+    start = _start(path)
+    return b"\0" in start and not start.lstrip(b"\0\xff\xfe \t\r\n").startswith(b"<")
+
+
 def _start(path: str) -> bytes:
     if not os.path.isfile(path):  # reading from a pipe would take the bytes away
         return b""

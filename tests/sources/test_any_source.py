@@ -12,8 +12,8 @@ from opp_pack import PackError
 from opp_pack.api.operators import diff_operators, list_operators
 from opp_pack.sources.opening import kind_of
 from tests.checks.vendors import below, ops_info, vendor_files
-from tests.sources.builders import TBE, cann_package, listed, row, stock, wheel
-from tests.support import NATIVE, SILENT, payload, tool, write_tree
+from tests.sources.builders import TBE, cann_package, listed, row, stock, tar_of, wheel
+from tests.support import NATIVE, SILENT, config, payload, tool, write_tree
 
 FORMATS = ["tar.zst", "tar.gz", "run", "deb", "rpm"]
 KINDS = [*FORMATS, "stock", "wheel", "vendors", "prefix"]
@@ -68,6 +68,14 @@ def test_a_system_package_is_checked_and_left_to_its_package_manager(sources, tm
         (tmp_path / "cut").write_bytes(content[:length])
         with pytest.raises(PackError, match="is damaged"):
             listed(tmp_path / "cut")
+
+
+def test_any_other_binary_file_is_not_called_broken_xml(tmp_path):
+    (tmp_path / "a.tar").write_bytes(tar_of({"a": ""}))
+    with pytest.raises(PackError, match="cannot read this kind of file"):
+        listed(tmp_path / "a.tar")
+    write_tree(tmp_path, {"stage/a": "", "utf16": config('<file_info><file value="a"/></file_info>').encode("utf-16")})
+    assert opp_pack.lint(tmp_path / "utf16", stage=tmp_path / "stage").ok
 
 
 def test_a_deb_that_dpkg_built_has_its_paths_below_the_prefix(tmp_path):

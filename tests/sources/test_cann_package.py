@@ -140,7 +140,8 @@ def test_a_toolkit_is_one_transaction_in_the_order_of_its_requirements(tmp_path,
     before = snapshot(prefix)
     with pytest.raises(PackError, match="failed with status 1"):
         opp_pack.install(toolkit(tmp_path / "2.run", packages("9.2.0", "false")), prefix=prefix)
-    assert snapshot(prefix) == before and opp_pack.verify(run, prefix=prefix).ok
+    assert snapshot(prefix) == before
+    assert opp_pack.verify(run, prefix=prefix).summary.endswith(f"paths of ops, npu-runtime in {prefix}: intact.")
 
 
 def test_a_file_deep_in_a_toolkit_can_be_read_again(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 import opp_pack
 from opp_pack import PackError
 from opp_pack.api.operators import list_operators
-from tests.sources.builders import LIBRARY, listed, vendor, wheel
+from tests.sources.builders import LIBRARY, TBE, listed, vendor, wheel
 from tests.support import SILENT, mode
 
 HEADER = "opp/vendors/acme/op_api/include/Scale.h"
@@ -51,6 +51,13 @@ def test_without_a_choice_the_message_has_the_choices(tmp_path, prefix):
     assert not prefix.exists()
     assert {path.split("/")[0] for path in listed(path)} == {"ascend910b", "ascend910_93"}
     assert len(opp_pack.build(path, out=tmp_path / "out")) == 2
+
+
+def test_lint_names_the_tree_that_has_the_fault(tmp_path):
+    broken = {f"pkg/A3/vendors/acme/{TBE}/config/ascend910_93/aic-ascend910_93-ops-info.json": "{"}
+    findings = opp_pack.lint(wheel(tmp_path / "a.whl", TREES | broken)).findings
+    (message,) = (finding.message for finding in findings if "JSON" in finding.message)
+    assert message.startswith("in the tree for ascend910_93, ")
 
 
 def test_trees_need_no_name_in_common_and_each_gets_the_shared_vendors(tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import lru_cache
 
@@ -49,10 +50,14 @@ def verify_prefix(path: str, wanted: str | Identity | None, feedback: Feedback) 
                 )
             else:
                 found += [*_path_differences(prefix, key), *_registration_differences(prefix, key)]
+    return prefix_result(prefix.path, keys, paths, found)
+
+
+def prefix_result(prefix: str, keys: Sequence[str], paths: int, found: Sequence[Difference]) -> VerifyResult:
     faults, names = sum(difference.fault for difference in found), tuple(keys or ["no package"])
     verdict = count(faults, "difference") if faults else "intact"
-    summary = f"Checked {count(paths, 'path')} of {', '.join(names)} in {prefix.path}: {verdict}."
-    return VerifyResult(not faults, summary, prefix.path, names, paths, tuple(found))
+    summary = f"Checked {count(paths, 'path')} of {', '.join(names)} in {prefix}: {verdict}."
+    return VerifyResult(not faults, summary, prefix, names, paths, tuple(found))
 
 
 def verify_package(package: Package, feedback: Feedback) -> VerifyResult:

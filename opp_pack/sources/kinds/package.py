@@ -18,7 +18,8 @@ def recognise(path: str, start: bytes | None) -> str | None:
 
 
 def open_source(request: Request) -> Source:
+    descriptor = request.open_file()
     request.refuse_manifest_options("a package")
-    package = Package(request.path, os.dup(request.open_file()))
+    package = Package(request.path, os.dup(descriptor))
     request.resources.callback(package.close)
     return Source(request.path, PACKAGE, (release_of(package),))
