@@ -17,13 +17,14 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 
 
 def main() -> None:
+    groups = list(dict.fromkeys(map(group_of, contests("", REPOSITORY))))
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("tree", nargs="?", type=Path, help="default: an artificial one")
     parser.add_argument("--arch", default="aarch64", help="of the tree's libraries")
     parser.add_argument("--files", type=int, default=15_000, help="in the artificial tree")
     parser.add_argument("--megabytes", type=int, default=500, help="in the artificial tree")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--only", nargs="+", choices=contests("", REPOSITORY), help="default: all")
+    parser.add_argument("--only", nargs="+", choices=groups, help="default: all")
     parser.add_argument("--scratch", help="a directory on the disk to measure; default: $TMPDIR")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
@@ -39,8 +40,12 @@ def main() -> None:
         shell(f"'{sys.executable}' scripts/make_stage.py", REPOSITORY)
         set_up(directory, options.arch)
         for title, runs in contests(options.arch, REPOSITORY).items():
-            if title in (options.only or [title]):
+            if group_of(title) in (options.only or groups):
                 print(f"\n{report(title, runs, options.rounds, directory)}", flush=True)
+
+
+def group_of(title: str) -> str:
+    return title.partition(":")[0]
 
 
 def report(title: str, runs: list[Run], rounds: int, directory: Path) -> str:

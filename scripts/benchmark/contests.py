@@ -7,6 +7,7 @@ from xml.sax.saxutils import quoteattr
 
 from .host_contests import host_runs
 from .measuring import Run, shell
+from .source_contests import stock_runs, wheel_runs
 
 # The options with which CANN calls makeself.
 MAKESELF = "makeself --quiet --pigz --complevel 4 --nomd5 --nocrc --sha256 --tar-format gnu 1/ {} ops true"
@@ -102,6 +103,8 @@ def contests(arch: str, example: Path) -> dict[str, list[Run]]:
             synced("rpm -e", 'rpm --root "$PWD/root" --nodeps -e ops', WITH_RPM),
         ],
         "host": host_runs(),
+        "sources: stock .run": stock_runs(arch, NO_ROOT),
+        "sources: wheel": wheel_runs(),
         "start": [
             Run("--help", "opp-pack --help", ours=True),
             Run("list the example", f"cd '{example}' && opp-pack list", ours=True),
