@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import posixpath
+from collections.abc import Iterable
+
 from ..cann import hooks
 from ..model.entries import ABSENT, DIR, FILE, Entry, Identity, Rank, same_attributes, same_content
 from ..model.errors import PackError
+from ..model.paths import parent
 from ..state.records import Record
 from ..state.table import Table, layers_of
 from ..system.tree import kind_of, stamp
 from ..transaction.apply import Transaction
 from ..transaction.changes import ChangeSet
+from ..transaction.directories import BYTECODE
 from ..transaction.journal import Attributes, set_all
 from ..transaction.observe import lstat_all, observe
 from ..transaction.prefix import Prefix
@@ -18,7 +23,8 @@ from ..transaction.prefix import Prefix
 def prepare_for_install_hook(transaction: Transaction, changes: ChangeSet, key: str) -> None:
     """Call this before the changes are applied. A file that they write anew needs no protection."""
     entries = changes.records[key].entries
-    transaction.prepare_for_hook(entries.keys() - {write.entry.path for write in changes.writes})
+    unwritten = entries.keys() - {write.entry.path for write in changes.writes}
+    transaction.prepare_for_hook(unwritten | _bytecode_directories(entries))
 
 
 def run_install_hook(
@@ -65,7 +71,7 @@ def run_uninstall_hook(transaction: Transaction, table: Table, record: Record, i
     if prefix.tree.digest(hook.path) != hook.digest:
         prefix.feedback.message(f"warning: {hook.path} is not as it was installed, so it is not run")
         return False
-    transaction.prepare_for_hook(record.entries)
+    transaction.prepare_for_hook(record.entries.keys() | _bytecode_directories(record.entries))
     transaction.note_listings(_own_directories(record, table))
     try:
         hooks.run(prefix, identity, hook.path, "uninstall", quiet)
@@ -74,6 +80,11 @@ def run_uninstall_hook(transaction: Transaction, table: Table, record: Record, i
             prefix.feedback.message(line)
         prefix.feedback.message(f"warning: {error.message}; uninstalling all the same")
     return True
+
+
+def _bytecode_directories(paths: Iterable[str]) -> set[str]:
+    """A hook that runs pip must be able to empty them, and a stock installer may have made them read-only."""
+    return {posixpath.join(parent(path), BYTECODE) for path in paths if path.endswith(".py")}
 
 
 def _own_directories(record: Record, table: Table) -> list[str]:

@@ -11,7 +11,7 @@ from ..system.tree import Tree, kind_of
 from .changes import ChangeSet
 from .decide import Write
 
-_BYTECODE = "__pycache__"
+BYTECODE = "__pycache__"
 
 
 class Directories:
@@ -76,7 +76,7 @@ class Directories:
         for path in (*changes.replaced, *(entry.path for entry in changes.removals)):
             if path.endswith(".py"):
                 directory, _, name = path.rpartition("/")
-                modules.setdefault(f"{directory}/{_BYTECODE}".lstrip("/"), set()).add(name[:-3])
+                modules.setdefault(f"{directory}/{BYTECODE}".lstrip("/"), set()).add(name[:-3])
         for cache in sorted(modules, key=tree_order):
             status = self._tree.lstat(cache)
             if not status or kind_of(status) != DIR or os.geteuid() not in (0, status.st_uid):

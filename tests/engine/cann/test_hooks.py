@@ -150,3 +150,13 @@ def test_the_log_of_a_hook_is_kept_only_if_the_hook_fails(machine, hooked):
     assert machine.read(".opp-pack/hook.log") == "no card\n"
     machine.install(hooked("2", 'echo fine >> "$log"'))
     assert not (machine.path / ".opp-pack/hook.log").exists()
+
+
+def test_a_hook_can_delete_bytecode_that_was_made_read_only(machine, packages):
+    files, info = {"py/a.py": ""}, "<install_script>s/install.sh</install_script>"
+    machine.install(packages.release(files))
+    machine.write("py/__pycache__/a.cpython-37.pyc", "")
+    (machine.path / "py/__pycache__").chmod(0o550)
+    files["s/ops_custom_install.sh"] = f'#!/bin/sh\n{PREFIX}rm -rf "$p/py/__pycache__"'
+    machine.install(packages.release(files, "2", info=info))
+    assert "py/__pycache__" not in machine.tree() and machine.faults() == set()
