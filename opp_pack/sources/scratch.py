@@ -9,7 +9,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from opp_pack.engine.archive.release import Release
+from opp_pack.engine.cann.layout import is_version_directory, vendor_prefix
 from opp_pack.engine.model.entries import DEFAULT_OWNER, FILE, Entry
+from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.feedback import Feedback
 from opp_pack.engine.model.members import Member
 from opp_pack.engine.model.paths import STATE_DIR
@@ -54,6 +56,8 @@ class PrefixScratch(Scratch):
     """In a prefix's own records. The next command deletes one that is not locked, as after a kill."""
 
     def __init__(self, prefix: str, owner: str | None, feedback: Feedback) -> None:
+        if not is_version_directory(prefix):  # CANN 8's `latest` must not get records of its own
+            prefix = vendor_prefix(prefix)
         super().__init__(os.path.join(prefix, STATE_DIR), "unpack-")
         self._prefix, self._owner, self._feedback = prefix, owner, feedback
 
@@ -63,7 +67,15 @@ class PrefixScratch(Scratch):
         ids = parse_owner(self._owner, current_ids()) if self._owner else None
         with open_prefix(self._prefix, Access.CREATE, self._feedback, ids) as prefix:
             prefix.writable_directory()
+            self.callback(self._leave_no_trace)
             yield prefix.tree.subtree(STATE_DIR)
+
+    def _leave_no_trace(self) -> None:
+        """An empty .opp-pack goes when the prefix is closed. In a read-only prefix, that takes the lock."""
+        with suppress(OSError, PackError):
+            if not os.listdir(self._parent):
+                with open_prefix(self._prefix, Access.WRITE, self._feedback):
+                    pass
 
 
 def staged(releases: Sequence[Release], scratch: Scratch, feedback: Feedback) -> list[Release]:

@@ -2,6 +2,9 @@
 
 import os
 import subprocess
+import tempfile
+from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -9,8 +12,8 @@ import opp_pack
 from opp_pack import PackError
 from tests.checks.binaries import library
 from tests.formats.test_snapshot import library_needing
-from tests.sources.builders import LIBRARY, listed, makeself, stock, vendor, wheel
-from tests.support import CROSS_ARCH, Link, mode, snapshot, tool, write_tree
+from tests.sources.builders import LIBRARY, listed, makeself, member, stock, vendor, wheel
+from tests.support import CROSS_ARCH, CURRENT_PYTHON, NOBODY, Link, as_user, mode, python, snapshot, tool, write_tree
 
 ACME = "packages/vendors/acme"
 
@@ -44,6 +47,24 @@ def test_in_cann_8_a_vendor_goes_behind_the_link_and_leaves_nothing_before_it(tm
     opp_pack.install(stock(tmp_path / "a.run", vendor(ACME)), prefix=tmp_path / "latest")
     assert os.listdir(tmp_path / "latest") == ["opp"] and (tmp_path / "8.0/opp/vendors/acme/op_api").is_dir()
     assert opp_pack.verify("acme", prefix=tmp_path / "latest").ok
+
+
+def test_the_owner_of_a_read_only_cann_8_is_left_with_no_trace(cli):
+    if os.geteuid():
+        pytest.skip("needs root")
+    python(CURRENT_PYTHON, NOBODY)
+    with tempfile.TemporaryDirectory() as directory:  # another user cannot enter tmp_path
+        top = write_tree(Path(directory), {"8.0/opp/version.info": "", "latest/opp": Link("../8.0/opp")})
+        content = stock(top / "a.run", vendor(ACME), member("filler", os.urandom(1 << 20))).read_bytes()
+        (top / "bad.run").write_bytes(content[:-8] + bytes(8))
+        subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", top], check=True)
+        subprocess.run(["chmod", "550", top / "8.0", top / "latest"], check=True)
+        before, run = snapshot(top), partial(cli, cwd=top, **as_user(NOBODY))
+        assert "is damaged" in run("install", "bad.run", "--prefix", "latest", status=1).stderr
+        assert snapshot(top) == before and os.listdir(top / "8.0") == ["opp"]
+        run("install", "a.run", "--prefix", "latest")
+        run("uninstall", "acme", "--prefix", "latest")
+        assert os.listdir(top / "latest") == ["opp"] and mode(top / "8.0") == 0o550
 
 
 @pytest.mark.parametrize(

@@ -112,12 +112,8 @@ class Prefix:
     def writable_directory(self) -> StateDirectory:
         """`.opp-pack/`, which is made on first need, for the prefix's owner."""
         if not self.state_directory:
-            found = os.fstat(self.tree.root)
-            open_directories([""], self.tree)
-            try:
+            with _writable_root(self.tree) as found:
                 os.mkdir(STATE_DIR, 0o755, dir_fd=self.tree.root)
-            finally:
-                set_attributes(self.tree.root, found.st_mode & 0o7777, None)
             self.tree.set_attributes(STATE_DIR, 0o755, None if os.geteuid() else (found.st_uid, found.st_gid))
             self.state_directory = StateDirectory(self.tree, self.path)
         return self.state_directory
@@ -205,7 +201,8 @@ def open_prefix(
             set_attributes(tree.root, 0o755, None if os.geteuid() else ids)
         stack.enter_context(_naming_owners(path))
         if writing:
-            stack.callback(_remove_if_empty, [*created[-1:], os.path.join(path, STATE_DIR)])  # while it is locked
+            stack.callback(_remove_if_empty, created[-1:])  # while it is locked
+            stack.callback(_remove_empty_state, tree)
         prefix = stack.enter_context(closing(Prefix(path, tree, feedback, tolerate_damage)))
         pending = prefix.pending_journal()
         if pending and access == Access.READ and _may_write(path):
@@ -221,6 +218,24 @@ def open_prefix(
                 "`opp-pack status`, run with write access, undoes it."
             )
         yield prefix
+
+
+@contextmanager
+def _writable_root(tree: Tree) -> Iterator[os.stat_result]:
+    """CANN makes its prefixes read-only. Gives the status from before."""
+    found = os.fstat(tree.root)
+    open_directories([""], tree)
+    try:
+        yield found
+    finally:
+        set_attributes(tree.root, found.st_mode & 0o7777, None)
+
+
+def _remove_empty_state(tree: Tree) -> None:
+    with suppress(OSError):
+        if tree.lstat(STATE_DIR) and not tree.names(STATE_DIR):
+            with _writable_root(tree):
+                os.rmdir(STATE_DIR, dir_fd=tree.root)
 
 
 def _may_write(path: str) -> bool:
