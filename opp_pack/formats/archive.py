@@ -62,7 +62,7 @@ def write_archive(file: BinaryIO, job: BuildJob, codec: str, head: bytes, tail: 
     total = len(header) + size + len(end)
     if total > MAX_INDEX_BYTES:
         raise PackError("the package's index would be beyond the limit of 1 GiB")
-    frame, position = compress_pieces(codec, chain([header], columns.dump(index), [end])), file.tell()
+    frame, position = compress_pieces(codec, chain([header], columns.dump(index), [end]), total), file.tell()
     file.write(frame)
     file.write(tail(Locator(codec, len(head), position, len(frame), total, sha256(frame).hexdigest()).line()))
 

@@ -39,10 +39,11 @@ def compressor(codec: str) -> Compress:
     return lambda data: bytes(deflate.gzip_compress(data, _GZIP_LEVEL))
 
 
-def compress_pieces(codec: str, pieces: Iterable[bytes]) -> bytes:
-    """One frame of text that repeats itself only over short distances."""
+def compress_pieces(codec: str, pieces: Iterable[bytes], size: int) -> bytes:
+    """One frame of `size` bytes of text that repeats itself only over short distances."""
     if codec == ZSTD:
         frame = ZstdCompressor(options={**_FRAMES, Parameter.window_log: 22})
+        frame.set_pledged_input_size(size)  # readers of package format 1 may rely on the size in the frame's header
         return b"".join([*map(frame.compress, pieces), frame.flush()])
     whole = bytearray()  # libdeflate takes no stream
     for piece in pieces:

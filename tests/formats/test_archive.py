@@ -3,6 +3,7 @@ import os
 import random
 import subprocess
 import tarfile
+from compression import zstd
 from contextlib import closing
 
 import pytest
@@ -123,3 +124,10 @@ def test_the_checks_of_frames_and_envelope_cover_every_byte(tmp_path, suffix):
             with pytest.raises(PackError):
                 check()
             os.pwrite(file.fileno(), whole[place : place + 1], place)
+
+
+def test_each_frame_states_its_size_as_release_0_1_0_expects(tmp_path):
+    path = write_package(plan_of(tmp_path, EVERYTHING, AWKWARD), tmp_path / "ops", "tar.zst")
+    locator, content = release_of(path).package.locator, path.read_bytes()
+    assert zstd.get_frame_info(content).decompressed_size
+    assert zstd.get_frame_info(content[locator.index_position :]).decompressed_size == locator.index_size
