@@ -21,6 +21,7 @@ from .relations import Dependency, dependencies, package_name, package_version
 
 _UPGRADE_NOTE = ".opp-pack-upgrade"
 _FOUND_NOTE = ".opp-pack-found"
+_DROPPED_NOTE = ".opp-pack-dropped"
 _SHELLS = ("bash", "csh", "fish")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
 
@@ -52,6 +53,7 @@ class SystemPackage:
             "info": INFO,
             "note": info_path(self.identity.share_name, _UPGRADE_NOTE),
             "found": f"{_FOUND_NOTE}-{self.name}",
+            "dropped": f"{_DROPPED_NOTE}-{self.name}",
             "layout": f"{records_directory(self.identity)}/{LAYOUT}",
             "shared_checks": _shared_checks(self.identity),
         }

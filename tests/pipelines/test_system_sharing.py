@@ -42,6 +42,20 @@ def test_an_upgrade_leaves_what_a_fresh_install_would(system, release, tmp_path,
     assert not os.listdir(system.at(PREFIX))
 
 
+def test_a_configurable_file_that_is_dropped_goes_unless_it_was_edited(system, release):
+    body = '<file_info dst_path="{0}" install_path="etc/{0}"><file value="a b.ini" configurable="true"/></file_info>'
+    files = {"d/plain/a b.ini": "1", "d/edited/a b.ini": "1"}
+    system.install(release(system.suffix, files, body=body.format("d/plain") + body.format("d/edited")))
+    system.install(release(system.suffix, {"d/theirs": "1"}, name="other"))
+    system.at(f"{PREFIX}/etc/d/edited/a b.ini").write_text("mine")
+    before = snapshot(system.at(PREFIX))
+    assert system.install(release(system.suffix, {"d/theirs": "a conflict"}, "2"), status=None).returncode
+    assert snapshot(system.at(PREFIX)) == before
+    system.install(release(system.suffix, {"d/new": ""}, "2"))
+    assert [path.read_text() for path in system.at(f"{PREFIX}/etc/d").glob("*/*")] == ["mine"]
+    assert os.listdir(system.at(f"{PREFIX}/etc/d")) == ["edited"]
+
+
 def test_a_file_that_no_package_has_outlives_its_directory(system, release):
     system.install(release(system.suffix, {"d/lib/a.so": "old"}))
     write_tree(system.at(PREFIX), {"d/lib/mine": "mine"})
