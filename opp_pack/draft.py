@@ -14,8 +14,7 @@ from opp_pack.engine.model.errors import PackError
 from opp_pack.engine.model.paths import STATE_DIR, all_ancestors, parent
 from opp_pack.linking import NPU, demanded_by, machine, runs_on_card
 from opp_pack.manifest.staging import Stage, Staged
-from opp_pack.sources.kinds.directory import vendor_directories
-from opp_pack.sources.vendors import DATA_MODE, LIBRARY, PROGRAM_MODE, SET_ENV
+from opp_pack.sources.vendors import DATA_MODE, LIBRARY, PROGRAM_MODE, SET_ENV, vendor_directories
 
 # Other packages install into these too, so no entry names them.
 _SHARED = {"opp", "opp/built-in", VENDORS, "share", INFO}

@@ -18,16 +18,14 @@ from opp_pack.formats.job import DEFAULT_EPOCH, BuildJob, PackageMetadata, file_
 from opp_pack.formats.outputs import BuildOptions, BuiltPackage, write_outputs
 from opp_pack.formats.writers import FORMATS
 from opp_pack.manifest.rules import Manifest
-from opp_pack.manifest.staging import Stage
 from opp_pack.manifest.variables import NO_VERSION
 from opp_pack.project import Project, find_project
 from opp_pack.signatures import require_file
-from opp_pack.sources.kinds.directory import vendor_directories
 from opp_pack.sources.manifest import no_version, open_manifest, open_plan
 from opp_pack.sources.opening import kind_of, open_source
 from opp_pack.sources.options import SourceOptions
 from opp_pack.sources.scratch import Scratch, staged
-from opp_pack.sources.source import MANIFEST, VENDORS, Source
+from opp_pack.sources.source import MANIFEST, Source
 lazy from opp_pack.sources.operators import load_catalog
 
 from .context import StrPath, make_feedback, one_or_more, optional_path, pack_errors, require_known
@@ -140,8 +138,7 @@ def _converted(
 
 def _protect_source(source: Source, options: BuildOptions) -> None:
     """A converted stock .run has the name of the original."""
-    for below in vendor_directories(source.path).values() if source.kind == VENDORS else ():
-        Stage(os.path.join(source.path, below)).keep_out(options.directory, "--out")
+    source.keep_out(options.directory, "--out")
     for release, suffix in product(source.releases, options.formats):
         output = os.path.join(options.directory, file_name(release.identity, suffix))
         if os.path.exists(output) and os.path.samefile(output, source.path):

@@ -34,6 +34,7 @@ def open_installable(
         else:
             releases = source.chosen(_installed(options.prefix, feedback)).installable()
             _require_arch(releases, given, source.path)
+            source.keep_out(options.prefix, "--prefix")
         yield releases if options.force else [_with_glibc(release, feedback) for release in releases]
 
 

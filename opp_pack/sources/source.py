@@ -15,10 +15,11 @@ from opp_pack.engine.model.members import Archive, Member
 from opp_pack.engine.model.selection import resolve_collisions
 from opp_pack.engine.model.versions import check_version
 lazy from opp_pack.manifest.plan import Plan
+lazy from opp_pack.manifest.staging import Stage
 lazy from opp_pack.signatures import trusted_copy
 
 from .options import SourceOptions
-lazy from .vendors import without_set_env
+lazy from .vendors import vendor_directories, without_set_env
 
 MANIFEST, PACKAGE, STOCK, WHEEL, DEB, RPM = "manifest", "package", "stock", "wheel", "deb", "rpm"
 VENDORS, PREFIX, DIRECTORY = "vendors", "prefix", "directory"
@@ -89,6 +90,11 @@ class Source:
         if self.kind not in (STOCK, WHEEL, VENDORS):
             return self.releases
         return tuple(release._replace(declarations=without_set_env(release.declarations)) for release in self.releases)
+
+    def keep_out(self, directory: str, option: str) -> None:
+        """Refuse to write into a vendor's directory, since that would be part of the next package."""
+        for below in vendor_directories(self.path).values() if self.kind == VENDORS else ():
+            Stage(os.path.join(self.path, below)).keep_out(directory, option)
 
     def chosen(self, installed: Iterable[Identity]) -> Source:
         """Without alternatives. Like any upgrade, this keeps the chip of the package that is installed."""

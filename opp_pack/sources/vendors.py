@@ -1,4 +1,4 @@
-"""Finds the vendors in a payload, and makes a release that installs them under opp/vendors."""
+"""Finds the vendors in a payload or a directory, and makes a release that installs them under opp/vendors."""
 
 import os
 import re
@@ -32,17 +32,18 @@ lazy from .filelist import vendor_table
 # Directories stay writable, so that whoever installed a vendor can delete it with rm -rf.
 DIRECTORY_MODE, PROGRAM_MODE, DATA_MODE = 0o750, 0o550, 0o440
 
-MARKS = ("op_api", "op_impl", "op_proto", "op_graph", "framework")  # a vendor has at least one of these directories
+_MARKS = ("op_api", "op_impl", "op_proto", "op_graph", "framework")  # a vendor has at least one of these directories
 SET_ENV = "bin/set_env.bash"
 LIBRARY = re.compile(r"\.so(\.\d+)*$")
 
 # It lies in vendors/, or else it declares operators as a vendor does.
 _VENDOR = re.compile(
-    rf"(.+?)/(?<!/built-in/)op_impl/(?:ai_core/tbe|cpu)/config/|((?:.*?/)??vendors/[^/]+)/(?:{'|'.join(MARKS)})/",
+    rf"(.+?)/(?<!/built-in/)op_impl/(?:ai_core/tbe|cpu)/config/|((?:.*?/)??vendors/[^/]+)/(?:{'|'.join(_MARKS)})/",
     re.DOTALL,
 )
 _CHIP = re.compile(r"op_impl/ai_core/tbe/(?:config|kernel/config)/([^/]+)/")
 _HOST_LIBRARY = re.compile(rf"/lib/linux/({'|'.join(ARCHITECTURES)})/")
+_BUILD_OUTPUTS = ("packages/vendors", "vendors", "opp/vendors")
 _MAX_CONFIG_BYTES = 1 << 20
 
 # A vendor's entries, with paths that start below its directory.
@@ -61,6 +62,23 @@ def find_vendors(payload: Payload) -> dict[str, Vendor]:
         if root := root_of(parent(path)):
             found[root].append(payload[path]._replace(path=path[len(root) + 1 :]))
     return {root: entries for root, entries in sorted(found.items()) if entries}
+
+
+def vendor_directories(path: str) -> dict[str, str]:
+    """The vendors that a directory is or holds, by name, each as a path that starts there."""
+    name = os.path.basename(os.path.abspath(path))
+    if name != "built-in" and _is_vendor(path):
+        return {name: ""}
+    if any(os.path.isdir(os.path.join(path, built_in)) for built_in in ("built-in", "opp/built-in")):
+        return {}
+    for above in ("", *_BUILD_OUTPUTS) if name == "vendors" else _BUILD_OUTPUTS:
+        directory = os.path.join(path, above)
+        # A staging tree or a prefix has more than opp/, and that must not be dropped in silence.
+        if os.path.isdir(directory) and (above != "opp/vendors" or _holds_only(path, above)):
+            names = [each for each in sorted(os.listdir(directory)) if _is_vendor(os.path.join(directory, each))]
+            if names:
+                return {each: os.path.join(above, each) for each in names}
+    return {}
 
 
 def chips_of(vendors: Iterable[Vendor]) -> list[str]:
@@ -124,6 +142,15 @@ def vendor_release(
 def without_set_env(entries: Sequence[Entry]) -> list[Entry]:
     """A vendor's own script names the directory where it was built. The engine writes a new one."""
     return [e for e in entries if not (e.path.endswith(f"/{SET_ENV}") and e.path.rsplit("/", 3)[0] == VENDORS)]
+
+
+def _holds_only(path: str, below: str) -> bool:
+    first, _, rest = below.partition("/")
+    return os.listdir(path) == [first] and (not rest or _holds_only(os.path.join(path, first), rest))
+
+
+def _is_vendor(path: str) -> bool:
+    return any(os.path.isdir(os.path.join(path, mark)) for mark in _MARKS)
 
 
 def _mode(entry: Entry) -> int:

@@ -12,7 +12,7 @@ import opp_pack
 from opp_pack import PackError
 from tests.checks.binaries import library
 from tests.formats.test_snapshot import library_needing
-from tests.sources.builders import LIBRARY, listed, makeself, member, stock, vendor, wheel
+from tests.sources.builders import LIBRARY, cann_package, listed, makeself, member, row, stock, vendor, wheel
 from tests.support import CROSS_ARCH, CURRENT_PYTHON, NOBODY, Link, as_user, mode, python, snapshot, tool, write_tree
 
 ACME = "packages/vendors/acme"
@@ -40,6 +40,25 @@ def test_a_new_build_without_a_version_replaces_the_last_and_can_be_rolled_back(
     assert os.listdir(prefix / "opp/vendors/acme/op_api/include") == ["New.h"]
     opp_pack.rollback("acme", prefix=prefix)
     assert os.listdir(prefix / "opp/vendors/acme/op_api/include") == ["Old.h"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_vendor_and_a_cann_package_of_one_name_do_not_replace_each_other(tmp_path, prefix, order):
+    cann = stock(tmp_path / "cann.run", cann_package("hccl", [row("copy", "lib/libhccl.so", "a")], {"a": ""}))
+    first, second = [cann, stock(tmp_path / "vendor.run", vendor("packages/vendors/hccl"))][::order]
+    opp_pack.install(first, prefix=prefix)
+    before = snapshot(prefix)
+    with pytest.raises(PackError, match="They are different packages"):
+        opp_pack.install(second, prefix=prefix, force=True)
+    assert snapshot(prefix) == before
+
+
+def test_nothing_is_written_into_the_vendor_that_is_read(tmp_path):
+    acme = write_tree(tmp_path, vendor("acme")) / "acme"
+    with pytest.raises(PackError, match="Choose another directory with --prefix"):
+        opp_pack.install(acme, prefix=acme / "cann")
+    with pytest.raises(PackError, match="Choose another directory with --out"):
+        opp_pack.build(acme, out=acme / "dist")
 
 
 def test_in_cann_8_a_vendor_goes_behind_the_link_and_leaves_nothing_before_it(tmp_path):

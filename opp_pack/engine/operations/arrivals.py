@@ -14,7 +14,7 @@ from ..model.entries import DIR, Entry, Ids, machine_arch
 from ..model.errors import PackError
 from ..model.selection import for_all, require_inside, resolve_collisions, unknown_choices
 from ..model.versions import parse_version
-from ..state.records import Installed, Record, Registration
+from ..state.records import Installed, Layout, Record, Registration
 from ..system.users import require_grantable, resolve_owners
 from ..transaction.changes import Wanted
 from ..transaction.links import resolve_all_links
@@ -71,6 +71,8 @@ def _prepare(change: Change, key: str, release: Release, asked: InstallOptions, 
     previous = None if is_removed else before
     if is_removed or installer == stock.OPP_PACK:
         change.kept.pop(key, None)
+    if ours and not is_removed:
+        _require_same_package(ours, change.records[key], release)
     _check_version(prefix, release, asked, previous)
     options = options_for(prefix, asked, before, ids, is_stock=installer == stock.CANN)
     for warning in unknown_choices(release.declarations, options.selection):
@@ -129,6 +131,19 @@ def _is_ours_already(prefix: Prefix, added: Sequence[Entry]) -> bool:
     return any(
         prefix.tree.read(e.path) == e.source and not any(e.path in entries for entries in known) for e in scripts
     )
+
+
+def _require_same_package(ours: Installed, record: Record, release: Release) -> None:
+    """A vendor or a wheel may happen to have the name of one of CANN's packages, and is no upgrade of that."""
+    if ours.identity.share_name == release.identity.share_name or ours.options.layout != Layout.CANN:
+        return
+    if bool(bookkeeping.vendors_of(list(record.entries.values()))) != bool(
+        bookkeeping.vendors_of(release.declarations)
+    ):
+        raise PackError(
+            f"{ours.identity} is installed, and only one of these two packages of that name is a vendor",
+            "They are different packages, so neither replaces the other. Uninstall it first, or choose another prefix.",
+        )
 
 
 def _check_version(prefix: Prefix, release: Release, asked: InstallOptions, before: Installed | None) -> None:

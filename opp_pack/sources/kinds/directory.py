@@ -13,11 +13,9 @@ lazy from opp_pack.manifest.variables import NO_VERSION
 
 from ..source import DIRECTORY, PREFIX, VENDORS, Request, Source
 lazy from ..archives.payload import whole_scope
-lazy from ..vendors import MARKS, Vendor, by_priority, separate_releases
+lazy from ..vendors import Vendor, by_priority, separate_releases, vendor_directories
 
 SUFFIXES: frozendict[str, str] = frozendict()
-
-_BUILD_OUTPUTS = ("packages/vendors", "vendors", "opp/vendors")
 
 
 def recognise(path: str, start: bytes | None) -> str | None:
@@ -26,23 +24,6 @@ def recognise(path: str, start: bytes | None) -> str | None:
     if os.path.isdir(os.path.join(path, STATE_DIR)) or is_version_directory(path):
         return PREFIX
     return VENDORS if vendor_directories(path) else DIRECTORY
-
-
-def vendor_directories(path: str) -> dict[str, str]:
-    """The vendors that a directory is or holds, by name, each as a path that starts there."""
-    name = os.path.basename(os.path.abspath(path))
-    if name != "built-in" and _is_vendor(path):
-        return {name: ""}
-    if any(os.path.isdir(os.path.join(path, built_in)) for built_in in ("built-in", "opp/built-in")):
-        return {}
-    for above in ("", *_BUILD_OUTPUTS) if name == "vendors" else _BUILD_OUTPUTS:
-        directory = os.path.join(path, above)
-        # A staging tree or a prefix has more than opp/, and that must not be dropped in silence.
-        if os.path.isdir(directory) and (above != "opp/vendors" or _holds_only(path, above)):
-            names = [each for each in sorted(os.listdir(directory)) if _is_vendor(os.path.join(directory, each))]
-            if names:
-                return {each: os.path.join(above, each) for each in names}
-    return {}
 
 
 def open_source(request: Request) -> Source:
@@ -69,15 +50,6 @@ def _vendors(path: str) -> dict[str, Vendor]:
     vendors = {name: _walk(directory, path) for name, directory in directories.items()}
     config = read_text(os.path.join(min(directories.values()), os.pardir, CONFIG))
     return by_priority(vendors, config)
-
-
-def _holds_only(path: str, below: str) -> bool:
-    first, _, rest = below.partition("/")
-    return os.listdir(path) == [first] and (not rest or _holds_only(os.path.join(path, first), rest))
-
-
-def _is_vendor(path: str) -> bool:
-    return any(os.path.isdir(os.path.join(path, mark)) for mark in MARKS)
 
 
 def _walk(directory: str, origin: str) -> list[Entry]:
