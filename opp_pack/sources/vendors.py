@@ -125,7 +125,7 @@ def vendor_release(
     for what, text in (("a package's name", name), ("a version", version), *(("a vendor's name", v) for v in vendors)):
         check_name(what, text, where)
     # Its own directory under share/info, so that no vendor's name can stand for one of CANN's packages.
-    share_name = "vendor_" + re.sub(r"\W", "_", name, flags=re.ASCII)
+    share_name = "vendor_" + re.sub(r"[^\w-]", lambda found: f"_{ord(found[0]):x}", name, flags=re.ASCII)
     identity = Identity(name, version, _architecture(vendors.values(), options), share_name, chip=chip)
     entries = [
         entry._replace(path=f"{VENDORS}/{vendor}/{entry.path}", mode=_mode(entry))

@@ -53,6 +53,14 @@ def test_a_vendor_and_a_cann_package_of_one_name_do_not_replace_each_other(tmp_p
     assert snapshot(prefix) == before
 
 
+def test_vendors_with_similar_names_have_their_own_bookkeeping(tmp_path, prefix):
+    names = ["my-ops", "my_ops", "向量", "算子"]
+    for name in names:
+        opp_pack.install(stock(tmp_path / "a.run", vendor(f"packages/vendors/{name}")), prefix=prefix)
+    assert [package.name for package in opp_pack.status(prefix=prefix)] == names
+    assert opp_pack.verify(prefix=prefix).ok
+
+
 def test_nothing_is_written_into_the_vendor_that_is_read(tmp_path):
     acme = write_tree(tmp_path, vendor("acme")) / "acme"
     with pytest.raises(PackError, match="Choose another directory with --prefix"):
