@@ -181,6 +181,15 @@ class Tree:
         finally:
             os.close(descriptor)
 
+    def rename(self, path: str, new_path: str) -> None:
+        directory, name = self.at(path)
+        source = os.dup(directory)  # the next walk may close it
+        try:
+            directory, new_name = self.at(new_path)
+            os.rename(name, new_name, src_dir_fd=source, dst_dir_fd=directory)
+        finally:
+            os.close(source)
+
     def delete(self, path: str) -> None:
         """Remove a path with all below it. Only for opp-pack's own directories."""
         directory, name = self.at(path)

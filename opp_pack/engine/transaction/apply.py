@@ -6,13 +6,13 @@ import errno
 import os
 import stat
 from collections.abc import Callable, Collection, Container, Iterable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from types import TracebackType
 from typing import Dict
 
 from ..model import columns
 from ..model.entries import DIR, FILE, LINK, Backup, Entry, Ids, ids_of
-from ..model.errors import Interrupted, PackError, as_pack_error
+from ..model.errors import Interrupted, PackError, as_pack_error, truncate_lines
 from ..model.paths import parent, tree_order
 from ..state.database import Database
 from ..state.directory import JOURNAL, STATE, StateDirectory
@@ -41,7 +41,7 @@ from .journal import (
 )
 from .observe import lstat_all
 from .prefix import Prefix, explain_permission
-from .snapshot import copy_file
+from .snapshot import Listings, copy_file
 from .write_files import write_files
 
 
@@ -58,7 +58,7 @@ class Transaction:
         self._steps: list[Step] = []
         self._watched: dict[str, list[str]] = {}
         self._final: dict[str, Attributes] = {}  # of directories, which stay open until the commit
-        self._listings: dict[str, list[str]] = {}  # of directories, before a hook
+        self._listings = Listings(prefix.tree)
         self._directory: StateDirectory | None = None
         self._open_trees: dict[str, Tree] = {}
         self._cleanup = ExitStack()
@@ -76,8 +76,8 @@ class Transaction:
         ignore_stop_signals()
         prefix.database = Database(self._directory, prefix.tree)
         committed = prefix.state.transaction == self.number
-        if not committed:
-            self._delete_what_hooks_made()
+        journalled = () if committed else {path for step in self._steps for path in (step.path, *step.inside)}
+        left = [] if committed else self._listings.restore(journalled)
         prefix.recover(after_crash=False, thinned=self.thinned)
         if prefix.state.packages:
             fill_reserve(self._directory)
@@ -85,7 +85,12 @@ class Transaction:
             return False
         error = explain_permission(cause, prefix.path) if isinstance(cause, PermissionError) else as_pack_error(cause)
         if not committed:
-            raise PackError(error.message, *error.details, "Nothing was changed.", where=error.where) from cause
+            outcome = ["Nothing was changed."]
+            if left:
+                outcome = ["The change was undone. These files stay where a hook put them, as they may be yours:"]
+            raise PackError(
+                error.message, *error.details, *outcome, *truncate_lines(left), where=error.where
+            ) from cause
         prefix.feedback.message(f"warning: {error.message}, but the change was already complete")
         return True
 
@@ -136,8 +141,7 @@ class Transaction:
 
     def note_listings(self, directories: Iterable[str]) -> None:
         """Let an undo delete what a hook adds to these directories."""
-        for path in directories:
-            self._listings.setdefault(path, self.prefix.tree.names(path))
+        self._listings.note(directories, os.stat(JOURNAL, dir_fd=self.directory.tree.root).st_mtime_ns)
 
     def apply(self, changes: ChangeSet, needed: Iterable[str]) -> None:
         """Put the files in place, back up the `needed` ones, and complete the records with digests and stamps."""
@@ -272,15 +276,6 @@ class Transaction:
         journal = Journal(self.number, self.attributes, self._steps, self._watched)
         self.directory.publish(JOURNAL, columns.dump(encode_journal(journal)))
         open_directories(self.attributes, tree)
-
-    def _delete_what_hooks_made(self) -> None:
-        added = {path for step in self._steps for path in (step.path, *step.inside)}
-        for directory, names in self._listings.items():
-            with suppress(OSError):
-                open_directories([directory], self.prefix.tree)
-                for name in set(self.prefix.tree.names(directory)).difference(names):
-                    if f"{directory}/{name}" not in added:
-                        self.prefix.tree.delete(f"{directory}/{name}")
 
 
 class _Owners(Dict[str, Ids]):

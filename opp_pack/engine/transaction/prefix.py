@@ -159,7 +159,7 @@ class Prefix:
         if journal.steps:
             new, kept = (directory.tree.subtree(f"{name}-{journal.transaction}") for name in ("new", "kept"))
             with closing(new), closing(kept):
-                undo_steps(journal, self.tree, new, kept, self.feedback.message if after_crash else None)
+                undo_steps(journal, self.tree, new, kept, after_crash, self.feedback.message)
         owner = self.owner
         set_all(journal.attributes, self.tree, owner[0] if owner else None)
         if not self.state.transaction:  # or these would be taken for the remains of a lost state

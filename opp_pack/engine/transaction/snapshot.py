@@ -1,20 +1,29 @@
-"""Copies a file before a hook runs, because a hard link would show what the hook writes into it."""
+"""Notes how a package's files and directories are before a hook runs, so that the hook can be undone."""
 
 from __future__ import annotations
 
 import fcntl
 import os
+from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
 
 from ..archive.release import ELF_MAGIC, ELF_NPU
-from ..system.tree import Tree, set_attributes
+from ..model.entries import DIR
+from ..model.paths import parent
+from ..system.tree import Tree, kind_of, set_attributes
 from ..system.users import may_grant
+from .journal import open_directories
+from .observe import lstat_all
 
 _FICLONE = 0x40049409  # shares the blocks, on file systems that can
 _E_MACHINE = slice(18, 20)
 
 
 def copy_file(tree: Tree, path: str, directory: Tree, name: str) -> bool:
-    """False if it needs no copy: we could not write to it, or it is a kernel, which no tool on a host edits."""
+    """A hard link would show what the hook writes into the file.
+
+    False if it needs no copy: we could not write to it, or it is a kernel, which no tool on a host edits.
+    """
     try:
         source = tree.open(path)
     except PermissionError:
@@ -38,3 +47,57 @@ def copy_file(tree: Tree, path: str, directory: Tree, name: str) -> bool:
     finally:
         os.close(source)
     return True
+
+
+class Listings:
+    """What directories held before a hook. A new name in one is the hook's own file, or a user's that it has moved."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._directories: list[str] = []
+        self._before: dict[str, os.stat_result] = {}
+        self._start = 0
+
+    def note(self, directories: Iterable[str], now: int) -> None:
+        """`now` is an mtime, since a file system has a clock of its own."""
+        self._start = self._start or now
+        for directory in sorted(set(directories).difference(self._directories)):
+            self._directories.append(directory)
+            self._before.update(self._inside(directory))
+
+    def restore(self, journalled: Container[str]) -> list[str]:
+        """Delete what the hooks wrote, and move back what they moved. Returns what had to stay where it is."""
+        tree, before = self._tree, self._before
+        origins = {(found.st_ino, found.st_mtime_ns): path for path, found in before.items()}
+        unprotected = {found.st_ino for path, found in before.items() if path not in journalled}
+
+        def tidy(path: str, found: os.stat_result) -> Iterator[str]:
+            origin, is_directory = origins.get((found.st_ino, found.st_mtime_ns)), kind_of(found) == DIR
+            if is_directory:
+                open_directories([path], tree)
+            if origin and tree.lstat(parent(origin)) and not tree.lstat(origin):
+                tree.rename(path, origin)
+            elif is_directory and not origin:
+                for inner in self._inside(path).items():
+                    yield from tidy(*inner)
+                if not tree.names(path):
+                    tree.delete(path)
+            elif origin and origin in journalled and not is_directory:  # the undo has a copy
+                tree.delete(path)
+            elif origin or found.st_mtime_ns < self._start or found.st_ino in unprotected:
+                yield path
+            else:
+                tree.delete(path)
+
+        for _ in range(2):  # the first round may clear the place to which something must return
+            left: list[str] = []
+            for directory in self._directories:
+                with suppress(OSError):
+                    open_directories([directory], tree)
+                    for path, found in self._inside(directory).items():
+                        if kind_of(found) != kind_of(before[path]) if path in before else path not in journalled:
+                            left += tidy(path, found)
+        return sorted(left)
+
+    def _inside(self, directory: str) -> dict[str, os.stat_result]:
+        return lstat_all(self._tree, [f"{directory}/{name}" for name in self._tree.names(directory)])
