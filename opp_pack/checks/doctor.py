@@ -1,7 +1,6 @@
 """Runs the rules for a host, and those of lint that look at content, on all that its runtime searches."""
 
 import os
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -17,7 +16,7 @@ from .findings import Finding
 from .host import commands
 from .host.operators import check_built_in, check_chip, check_duplicates
 from .host.providers import check_access, check_loading, check_set_env
-from .host.search_path import check_config, check_variables
+from .host.search_path import check_config, check_custom_path, check_variables
 from .host.versions import check_compiler_version, check_requirements
 from .rules.chain import check_chain, check_declared_operators, check_functions
 from .rules.kernels import check_kernel_files
@@ -25,10 +24,11 @@ from .rules.libraries import check_hiding
 
 
 def examine(host: Host, user: User, chip: str, checksums: bool, feedback: Feedback) -> Iterator[Finding]:
-    yield from check_variables(host, user)
+    inventories, loader = {}, Loader(host, user)
+    yield from check_variables(host, loader)
+    yield from check_custom_path(host, user)
     yield from check_config(host, user)
     yield from check_requirements(host)
-    inventories, loader = {}, Loader(host)
     for provider in [*host.providers, *_out_of_reach(host)]:
         tree, unlisted = scan(host, provider)
         findings = list(check_access(provider, tree, unlisted, user))
@@ -41,7 +41,7 @@ def examine(host: Host, user: User, chip: str, checksums: bool, feedback: Feedba
             inventory = inventories[provider].for_chip(chip)
             findings += _examine_provider(host, provider, inventory, loader, chip)
             content = _check_content(inventory, _tiling_arch(host, tree, loader), chip, checksums, feedback)
-            findings += (replace(finding, fix=commands.reinstall(host, provider)) for finding in content)
+            findings += (replace(finding, fix=_mending(host, provider, inventory, finding)) for finding in content)
         yield from (replace(finding, path=os.path.join(provider.directory, finding.path)) for finding in findings)
     yield from check_duplicates(host, inventories, chip)
     if chip and inventories:
@@ -53,6 +53,15 @@ def _out_of_reach(host: Host) -> list[Provider]:
     wanted = [*filter(None, host.custom_path.split(":")), os.path.join(host.opp, "built-in")]
     paths = (os.path.abspath(path) for path in dict.fromkeys(wanted) if not os.path.exists(path))
     return [Provider(os.path.basename(path), path, "") for path in paths if User().barrier(path)]
+
+
+def _mending(host: Host, provider: Provider, inventory: Inventory, finding: Finding) -> str:
+    """An install does not remove a stray file, such as an editor's copy or the ._ file of a Mac."""
+    if finding.rule == "broken-ops-info" and (chip := inventory.unreadable[finding.path].chip):
+        declared, indexed = inventory.declared.get(chip, {}), inventory.indexed.get(chip, {})
+        if not provider.is_built_in and declared and indexed.keys() <= declared.keys():
+            return commands.set_aside(os.path.join(provider.directory, finding.path))
+    return commands.reinstall(host, provider)
 
 
 def _tiling_arch(host: Host, tree: ProviderTree, loader: Loader) -> str:
@@ -73,7 +82,7 @@ def _examine_provider(
     yield from check_compiler_version(host, provider)
     for finding in check_hiding(inventory.tree, loader.cann_libraries):
         path = os.path.join(provider.directory, finding.path)
-        yield replace(finding, fix=f"mv {shlex.quote(path)} {shlex.quote(f'{path}.unused')}")
+        yield replace(finding, fix=commands.set_aside(path))
 
 
 def _check_content(

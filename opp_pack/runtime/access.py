@@ -28,30 +28,34 @@ class User:
             self.name, self.uid, self.groups = name, int(name), {int(name)}
         else:
             raise UsageError(f'there is no user "{name}" on this machine')
-        self._closed_directory = cache(self._closed_directory_uncached)
+        self._closed_directories = cache(self._closed_directories_uncached)
 
     def barrier(self, path: str) -> str | None:
         """The first path on the way to this one that stops the user from reading it. None if it is absent."""
-        if not self.uid:
-            return None
-        real = os.path.realpath(path)
-        closed = self._closed_directory(os.path.dirname(path)) or self._closed_directory(os.path.dirname(real))
-        return closed or (None if self._may(real, _ENTER if os.path.isdir(real) else _READ) else real)
+        return next(iter(self.barriers(path)), None)
 
-    def file_barrier(self, entry: Entry) -> str | None:
+    def barriers(self, path: str) -> tuple[str, ...]:
+        """All such paths, from the top down."""
+        if not self.uid:
+            return ()
+        real = os.path.realpath(path)
+        closed = (*self._closed_directories(os.path.dirname(path)), *self._closed_directories(os.path.dirname(real)))
+        is_open = self._may(real, _READ) and (not os.path.isdir(real) or self._may(real, _ENTER))
+        return tuple(dict.fromkeys(closed if is_open else (*closed, real)))
+
+    def file_barriers(self, entry: Entry) -> tuple[str, ...]:
         """The same for a scanned file, whose mode settles nearly every case without another system call."""
         path = str(entry.source)
-        if not self.uid or (entry.mode & 0o444 == 0o444 and not self._closed_directory(path.rpartition("/")[0])):
-            return None
-        return self.barrier(path)
+        if self.uid and entry.mode & 0o444 == 0o444:
+            return self._closed_directories(path.rpartition("/")[0])
+        return self.barriers(path)
 
-    def _closed_directory_uncached(self, directory: str) -> str | None:
+    def _closed_directories_uncached(self, directory: str) -> tuple[str, ...]:
         parent = os.path.dirname(directory)
-        if parent != directory and (closed := self._closed_directory(parent)):
-            return closed
+        above = self._closed_directories(parent) if parent != directory else ()
         if os.path.islink(directory) and os.path.isdir(directory):
-            return self._closed_directory(os.path.realpath(directory))
-        return None if self._may(directory, _ENTER) else directory
+            return (*above, *self._closed_directories(os.path.realpath(directory)))
+        return above if self._may(directory, _ENTER) else (*above, directory)
 
     def _may(self, path: str, right: int) -> bool:
         try:

@@ -50,7 +50,9 @@ class Host:
 
     @cached_property
     def providers(self) -> list[Provider]:
-        found = search_order(self.opp, self.home, self.custom_path)
+        """Without the directories in which the runtime finds nothing, such as the one that holds the vendors."""
+        searched = search_order(self.opp, self.home, self.custom_path)
+        found = (it for it in searched if it.is_built_in or may_be_vendor(it.directory))
         return [provider._replace(directory=os.path.abspath(provider.directory)) for provider in found]
 
     def listed_vendors(self) -> list[str]:
@@ -62,9 +64,10 @@ class Host:
         return provider.found_by == CONFIG and not re.search(as_written, read_text(self.config), re.MULTILINE)
 
     def prefix_meant(self) -> str | None:
-        """People also name opp itself, or the install path above the version directory."""
-        near = [os.path.dirname(self.home), *(f"{self.home}/{name}" for name in (*_VERSION_DIRECTORIES, "latest"))]
-        return next((path for path in near if os.path.isdir(f"{path}/opp")), None)
+        """People also name opp itself, or the install path above it. In the variable they name the prefix."""
+        below = (f"{self.home}/{name}" for name in (*_VERSION_DIRECTORIES, "latest"))
+        near = [self.home, self.opp, os.path.dirname(self.home), *below]
+        return next((path for path in near if f"{path}/opp" != self.opp and os.path.isdir(f"{path}/opp")), None)
 
     def unlisted_vendors(self) -> list[Provider]:
         """Those in opp/vendors that the runtime does not search."""
@@ -95,6 +98,13 @@ def find_host(prefix: str | None) -> Host:
 
 def is_vendor(directory: str) -> bool:
     return not {"op_api", "op_impl", "op_proto", "framework", "libcust_opapi.so"}.isdisjoint(list_names(directory))
+
+
+def may_be_vendor(directory: str) -> bool:
+    """Of a directory that this process may not list, nobody can tell."""
+    return is_vendor(directory) or (
+        os.path.isdir(directory) and not os.access(directory, os.R_OK | os.X_OK, effective_ids=True)
+    )
 
 
 def scan(host: Host, provider: Provider, with_kernels: bool = True) -> tuple[ProviderTree, list[str]]:

@@ -10,13 +10,16 @@ from opp_pack.engine.cann.search import TBE, list_names, read_text
 from opp_pack.engine.model.entries import FILE, Entry
 from opp_pack.linking import newest
 
+from .access import User
 from .binaries import Binary, read_binary, run_path
 from .host import Host
 from .library_names import comes_with_the_program, is_cann_library, is_system_library
 
 MISSING, NOT_IN_CANN, OFF_PATH, TOO_OLD = "missing", "not in CANN", "off the path", "too old"
+CLOSED = "closed to the user"
 
 _DEFAULT_DIRECTORIES = ("/lib64", "/usr/lib64", "/lib", "/usr/lib")
+_CORE_OF_CANN = "libascendcl.so"  # every program that uses the card loads it
 
 
 class Obstacle(NamedTuple):
@@ -25,13 +28,14 @@ class Obstacle(NamedTuple):
     kind: str
     needed: str  # the name of a library
     text: str
+    path: str = ""  # of a library that is closed to the user
 
 
 class Loader:
     """Searches as ld.so does, with the directories that CANN's set_env.sh adds. It reads each library once."""
 
-    def __init__(self, host: Host) -> None:
-        self.host = host
+    def __init__(self, host: Host, user: User) -> None:
+        self.host, self.user = host, user
         self._read: dict[str, Binary] = {}
 
     @cached_property
@@ -49,6 +53,12 @@ class Loader:
     @cached_property
     def _system_directories(self) -> list[str]:
         return [*_configured("/etc/ld.so.conf", set()), *_DEFAULT_DIRECTORIES]
+
+    def finds_cann(self) -> bool:
+        """Whether this shell's own search path leads to CANN's libraries, if they are installed."""
+        directories = [*filter(None, self.host.library_path.split(":")), *self._system_directories]
+        is_found = any(os.path.exists(f"{directory}/{_CORE_OF_CANN}") for directory in directories)
+        return is_found or _CORE_OF_CANN not in self.cann_libraries
 
     def binary(self, path: str) -> Binary:
         if path not in self._read:
@@ -81,6 +91,8 @@ class Loader:
                     yield Obstacle(NOT_IN_CANN, name, f"needs {name}, which the installed CANN does not have")
                 elif not found:
                     yield Obstacle(MISSING, name, f"needs {name}, which is not found")
+                elif self.user.barrier(whole := os.path.abspath(found)):
+                    yield Obstacle(CLOSED, name, f"needs {whole}, which {self.user.name} cannot read", whole)
                 elif name not in self.cann_libraries and not is_system_library(name):
                     pending.append((found, first or inherited))
             yield from self._too_old(binary, loaded)

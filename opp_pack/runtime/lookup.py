@@ -1,7 +1,7 @@
 """Follows one operator or function through the providers of a host."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -25,7 +25,7 @@ from .access import User
 from .host import Host, scan
 from .inventory import CPU_OPS_INFO, HEADER, INDEX, LIBRARY, OPS_INFO, Inventory, take_inventory
 from .loader import Loader
-from .trees import API_DIRECTORY, API_LIBRARY, BUILT_IN_LIBRARIES, KERNELS
+from .trees import API_DIRECTORY, API_LIBRARY, BUILT_IN_LIBRARIES, KERNELS, plain_name
 
 _PLACES = frozendict({CUSTOM_PATH: f"in ${CUSTOM_PATH}", CONFIG: f"in {CONFIG}", BUILT_IN: "built into CANN"})
 
@@ -34,7 +34,7 @@ _PLACES = frozendict({CUSTOM_PATH: f"in ${CUSTOM_PATH}", CONFIG: f"in {CONFIG}",
 class ChainLink:
     """One thing that a call needs."""
 
-    link: str  # header, library, tiling, ops-info, kernel index, kernel, or AI CPU ops-info
+    link: str  # header, library, tiling, ops-info, kernel index, kernel, source, or AI CPU ops-info
     chip: str | None
     path: str  # where it is, or should be
     problem: str | None
@@ -62,10 +62,10 @@ class WhichResult:
 def look_up(host: Host, name: str, chip: str) -> WhichResult:
     by_function = name.startswith("aclnn")
     operator = name.removeprefix("aclnn").removesuffix(FIRST_STEP) if by_function else name
-    function, loader = f"aclnn{operator}", Loader(host)
+    function, loader = f"aclnn{operator}", Loader(host, User())
     scans = {provider: scan(host, provider, with_kernels=False) for provider in host.providers}
     inventories = {provider: take_inventory(tree, Feedback(), chip, operator) for provider, (tree, _) in scans.items()}
-    providers, winners = [], dict[str, str]()
+    providers, winners, labels = [], dict[str, str](), _labels(host.providers)
     for provider, inventory in inventories.items():
         if _has(inventory, operator, chip):
             chain = tuple(_Chain(provider, inventory, loader, operator).links(by_function))
@@ -76,16 +76,22 @@ def look_up(host: Host, name: str, chip: str) -> WhichResult:
             offers = _offers(chain, by_function)
             won = [offer for offer in offers if offer not in winners]
             reason = _reason(provider, offers, won, winners, function if by_function else "")
-            winners |= dict.fromkeys(won, provider.name)
+            winners |= dict.fromkeys(won, labels[provider.directory])
             providers.append(OperatorProvider(*provider, bool(won), reason, chain))
     asked = f"{function if by_function else operator}{f' for {chip}' if chip else ''}"
     if winners:
         summary = f"{asked} comes from {some_names(winners.values())}."
     else:
         summary = f"No provider has {f'a usable {asked}' if providers else asked}."
-    hints = _risks(providers) if providers else _near_misses(host, inventories, name, operator, chip)
+    hints = _risks(providers, labels) if providers else _near_misses(host, inventories, name, operator, chip)
     faults = _search_faults(host, inventories, [path for _, closed in scans.values() for path in closed])
     return WhichResult(operator, function, tuple(providers), summary, (*faults, *hints))
+
+
+def _labels(providers: list[Provider]) -> dict[str, str]:
+    """What to call each, by its directory. Many vendors keep the default name."""
+    names = Counter(provider.name for provider in providers)
+    return {it.directory: it.name if names[it.name] == 1 else it.directory for it in providers}
 
 
 def _has(inventory: Inventory, operator: str, chip: str) -> bool:
@@ -134,31 +140,34 @@ def _search_faults(host: Host, inventories: dict[Provider, Inventory], unlisted:
             yield f"{inventory.tree.files[file].source!s} cannot be read: {unreadable.reason}."
 
 
-def _risks(providers: list[OperatorProvider]) -> Iterator[str]:
+def _risks(providers: list[OperatorProvider], labels: dict[str, str]) -> Iterator[str]:
     vendors = defaultdict(list)  # by the chip for which they have kernels
     for provider in providers:
         for link in provider.chain:
             if link.link == "kernel":
-                vendors[link.chip].append(provider.vendor)
+                vendors[link.chip].append(labels[provider.path])
     for names in dict.fromkeys(tuple(names) for names in vendors.values() if names[1:]):
         yield f"The kernels of {' and '.join(names)} can mix: CANN takes the first for each combination of types."
     used = [provider for provider in providers if provider.wins] or providers
-    if broken := [provider.vendor for provider in used if any(link.problem for link in provider.chain)]:
+    if broken := [labels[provider.path] for provider in used if any(link.problem for link in provider.chain)]:
         yield f"The chain is incomplete in {some_names(broken)}. `opp-pack doctor` says how to mend a fault."
 
 
 def _near_misses(
     host: Host, inventories: dict[Provider, Inventory], name: str, operator: str, chip: str
 ) -> Iterator[str]:
+    is_known = False
     for provider, inventory in inventories.items():
         if chips := _other_chips(inventory, operator, chip):
+            is_known = True
             yield f"{provider.name} has it only for {some_names(chips)}."
     for vendor in () if User().barrier(host.config) else host.unlisted_vendors():
         tree, _ = scan(host, vendor, with_kernels=False)
         if _has(take_inventory(tree, Feedback(), chip, operator), operator, chip):
+            is_known = True
             yield f"{vendor.directory} has it, but {CONFIG} does not list that vendor."
     known: set[str] = set()
-    for inventory in inventories.values():
+    for inventory in () if is_known else inventories.values():
         known.update(inventory.operators(), inventory.cpu_operators, inventory.calls())
     yield from did_you_mean(name, known - {name, operator, f"aclnn{operator}"})
     searched = ", ".join(provider.name for provider in inventories) or "nothing"
@@ -222,13 +231,29 @@ class _Chain:
             yield self.link(OPS_INFO, f"{TBE}/config/{chip}", chip, f"does not declare {self.operator}")
         if indexed := inventory.indexed.get(chip, {}).get(self.operator):
             yield self.link(INDEX, indexed.file, chip)
-            gone = [name for files in indexed.kernels for name in files if not os.path.isfile(self.path(name))]
-            problem = f"{count(len(gone), 'file')} missing, such as {os.path.basename(gone[0])}" if gone else None
+            problem = self.kernel_problem([self.path(name) for files in indexed.kernels for name in files])
             yield self.link("kernel", os.path.dirname(indexed.kernels[0][0]), chip, problem)
+        elif declaration and (source := self.source(declaration.op_file)):
+            yield self.link("source", source, chip)
         elif INDEX not in broken:
-            lack = "has no kernel for it" if chip in inventory.indexed else "missing"
-            problem = f"{lack}, so it runs only if it is compiled at run time"
+            problem = "has no kernel for it" if chip in inventory.indexed else "missing"
+            if inventory.tree.is_built_in:
+                problem += ", so it runs only if it is compiled at run time"
             yield self.link(INDEX, f"{KERNELS}/config/{chip}/{KERNEL_INDEX}", chip, problem)
+
+    def kernel_problem(self, paths: list[str]) -> str | None:
+        if closed := next(filter(None, map(self.loader.user.barrier, paths)), None):
+            return f"you cannot read {closed}"
+        gone = [path for path in paths if not os.path.isfile(path)]
+        bad, lack = (gone, "missing") if gone else ([path for path in paths if not os.path.getsize(path)], "empty")
+        return f"{count(len(bad), 'file')} {lack}, such as {os.path.basename(bad[0])}" if bad else None
+
+    def source(self, op_file: str) -> str | None:
+        """A graph compiles a vendor's operator from it. An aclnn call compiles nothing."""
+        if self.provider.is_built_in or f"aclnn{self.operator}" in self.inventory.exported:
+            return None
+        sources = scan(self.loader.host, self.provider)[0].sources()
+        return sources.get(plain_name(op_file)) or sources.get(plain_name(self.operator))
 
     def load_problem(self, name: str) -> str | None:
         if self.inventory.tree.is_built_in:

@@ -19,6 +19,7 @@ SET_ENV = "bin/set_env.bash"
 # CANN's functions lie outside built-in/. Its tree has them under these names, which are relative to the prefix.
 BUILT_IN_HEADERS, BUILT_IN_LIBRARIES = "include/aclnnop", "lib64"
 _BUILT_IN_API = re.compile(rf"(?:\w+-linux/)?({BUILT_IN_HEADERS}/.+|{BUILT_IN_LIBRARIES}/libopapi\w*\.so)", re.DOTALL)
+_SOURCE = re.compile(rf"{TBE}/[^/]*impl/(?:.*/)?([^/]+)\.py", re.DOTALL)
 _ROOT = re.compile(rf"(?:[^/]+/)*?(?:vendors/[^/]+/|{BUILT_IN}/|(?={TBE}/|{re.escape(API_LIBRARY)}$))")
 
 
@@ -31,6 +32,10 @@ class ProviderTree:
     @property
     def is_built_in(self) -> bool:
         return self.name == BUILT_IN
+
+    def sources(self) -> dict[str, str]:
+        """The files from which a graph compiles its kernels, by the `plain_name` of their operator."""
+        return {plain_name(match[1]): name for name in self.files if (match := _SOURCE.fullmatch(name))}
 
     def tiling_place(self, arch: str) -> str:
         """A vendor's tiling library, or the directory of CANN's."""
@@ -45,6 +50,11 @@ class ProviderTree:
         older = f"{TBE}/op_tiling/lib/linux/{arch}/libopmaster_rt2.0.so"
         found = sorted(name for name in self.files if name.startswith(place) and name.endswith(".so"))
         return found or ([older] if older in self.files else [])
+
+
+def plain_name(name: str) -> str:
+    """The same for AddCustom and add_custom."""
+    return name.replace("_", "").lower()
 
 
 def provider_trees(entries: Sequence[Entry]) -> list[ProviderTree]:

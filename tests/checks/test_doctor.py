@@ -79,6 +79,15 @@ def cann(**versions):
     return {f"share/info/{name}/version.info": text for name, text in versions.items()}
 
 
+def closed(*paths):
+    return {"modes": dict.fromkeys(paths, 0o750), "options": {"user": OTHER}}
+
+
+def by_variables(**wrong):
+    right = {"ASCEND_HOME_PATH": "{}", "ASCEND_OPP_PATH": "{}/opp", "LD_LIBRARY_PATH": "{}/lib64"}
+    return {"env": right | wrong, "options": {"prefix": None}}
+
+
 def built_by(version):
     return {"version.info": f"custom_opp_compiler_version={version}\n"}
 
@@ -89,6 +98,12 @@ BESIDE = {"op_api/lib/libhelper.so": lambda: library(NATIVE)}
 SET_ENV = "bin/set_env.bash"
 STALE_SET_ENV = {SET_ENV: "export ASCEND_CUSTOM_OPP_PATH=/ci/acme:$X"}
 SOURCED = {"ASCEND_CUSTOM_OPP_PATH": f"{{}}/{ACME}/:"}
+TWO_LISTED = {CONFIG: "load_priority=two,acme\n"}
+SET_ENV_SH = {
+    "lib64/libascendcl.so": lambda: library(NATIVE),
+    "set_env.sh": "p=${BASH_SOURCE%/*}\n"
+    'export ASCEND_HOME_PATH="$p" ASCEND_OPP_PATH="$p/opp" LD_LIBRARY_PATH="$p/lib64"',
+}
 ADD = ("aclnnAdd", "aclnnAddGetWorkspaceSize")
 FOR_ANOTHER_HOST = {
     API: lambda: api_library(arch=CROSS_ARCH),
@@ -134,12 +149,23 @@ FAULTS = [
     ("broken-ops-info", "not UTF-8", Case({OPS_INFO: ops_info("AddCustom").encode("utf-16")}), False),
     ("broken-kernel-index", "is missing", Case({INDEX: None}), False),
     ("missing-kernel", "AddCustom_1f.o", Case({f"{KERNEL}.o": None}), False),
+    ("missing-kernel", "empty file", Case({f"{KERNEL}.o": ""}), False),
+    ("missing-function", "is not a library", Case({API: "version https://git-lfs"}), False),
+    ("broken-ops-info", "._", Case({OPS_INFO.replace("aic-", "._aic-"): b"\0\5\26\7"}), True),
+    ("absent-vendor", "has no op_api/", Case(files=TWO_LISTED | {"opp/vendors/two/version.info": ""}), True),
+    ("absent-vendor", "too deep", Case(files=TWO_LISTED | {"opp/vendors/two/two/op_proto/a.h": ""}), True),
+    ("unreadable-vendor", "libnnopbase.so", Case(needing("libnnopbase.so"), **closed("lib64/libnnopbase.so")), True),
+    ("stale-custom-path", "op_api is not", Case(env={"ASCEND_CUSTOM_OPP_PATH": f"{{}}/{ACME}/op_api"}), True),
+    ("no-cann", "neither built-in/", Case(files=SET_ENV_SH, **by_variables(ASCEND_OPP_PATH="{}")), True),
+    ("unset-variable", "does not exist", Case(files=SET_ENV_SH, **by_variables(ASCEND_HOME_PATH="{}/old")), True),
+    ("unset-variable", "LD_LIBRARY_PATH", Case(files=SET_ENV_SH, **by_variables(LD_LIBRARY_PATH="/mine")), True),
     ("kernel-checksum", "sha256", Case({f"{KERNEL}.o": "other"}, options={"checksums": True}), False),
 ]
 HEALTHY = {
     "plain": Case(options={"user": OTHER, "chip": "Ascend910B3", "checksums": True}),
     "by the variables": Case(env={"ASCEND_HOME_PATH": "{}", "ASCEND_OPP_PATH": "{}/opp"}, options={"prefix": None}),
     "set_env.bash sourced": Case(env=SOURCED),
+    "the vendors' directory too": Case(env={"ASCEND_CUSTOM_OPP_PATH": f"{{0}}/{ACME}:{{0}}/opp"}),
     "CANN's library": Case(needing("libnnopbase.so")),
     "the system's library": Case(needing("libc.so.6")),
     "the driver's library": Case(needing("libascend_hal.so")),
@@ -168,6 +194,36 @@ def test_a_fault_is_found_once_and_its_command_mends_it(root, monkeypatch, rule,
         for name in VARIABLES:
             monkeypatch.setenv(name, after.get(name, ""))
         assert case.findings(root) == ()
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case(**closed(".", "opp/vendors", CONFIG, ACME, f"{ACME}/{API}")),
+        Case(files={CONFIG: "# ours\nload_priority=old_name\n", "opp/vendors/two/op_proto/a.h": ""}),
+    ],
+    ids=["closed at several levels", "renamed vendors"],
+)
+def test_the_commands_of_one_report_together_mend_all(root, monkeypatch, case):
+    case.make(root, monkeypatch)
+    commands = [re.sub(r"^[A-Z][^:]*: ", "", finding.fix) for finding in case.findings(root)]
+    assert len(commands) > 1
+    subprocess.run([tool("bash"), "-euc", "\n".join(commands)], check=True)
+    assert case.findings(root) == ()
+
+
+def test_a_directory_in_place_of_the_list_is_replaced(root):
+    """Docker makes one when it mounts a file that does not exist."""
+    (make_host(root, files={CONFIG: None}) / CONFIG).mkdir()
+    invalid, unlisted = opp_pack.doctor(prefix=root).findings
+    assert invalid.message == "it is not a file"
+    subprocess.run([tool("bash"), "-euc", unlisted.fix.partition(": ")[2]], check=True)
+    assert opp_pack.doctor(prefix=root).findings == ()
+
+
+def test_vendors_without_cann_are_not_called_healthy(root):
+    shutil.rmtree(make_host(root) / "opp/built-in")
+    assert [finding.rule for finding in opp_pack.doctor(prefix=root).findings] == ["incomplete-cann"]
 
 
 @pytest.mark.parametrize("case", HEALTHY.values(), ids=HEALTHY)

@@ -5,8 +5,8 @@ import pytest
 import opp_pack
 from tests.checks.binaries import library
 from tests.checks.hosts import CONFIG, make_host
-from tests.checks.vendors import API, INDEX, KERNEL, api_library, vendor_files
-from tests.support import NATIVE
+from tests.checks.vendors import API, INDEX, KERNEL, OPS_INFO, TBE, api_library, ops_info, vendor_files
+from tests.support import NATIVE, write_tree
 
 pytestmark = pytest.mark.usefixtures("plain_shell")
 
@@ -56,6 +56,7 @@ def test_a_library_that_does_not_load_leaves_the_function_to_the_next(tmp_path):
     ("path", "content", "link", "words"),
     [
         (f"{KERNEL}.o", None, "kernel", "1 file missing"),
+        (f"{KERNEL}.o", "", "kernel", "1 file empty"),
         (INDEX, "{", "kernel index", "not valid JSON"),
         (API, lambda: api_library()[:200], "library", "damaged ELF"),
     ],
@@ -64,6 +65,25 @@ def test_a_broken_link_is_marked(tmp_path, path, content, link, words):
     ((name, problem),) = problems(make_host(tmp_path, {"a": vendor_files({path: content})})).items()
     assert name == link and words in problem
     assert "The chain is incomplete in a." in opp_pack.which("AddCustom", prefix=tmp_path).hints[-1]
+
+
+def test_a_vendor_of_python_sources_has_a_whole_chain(tmp_path):
+    make_host(tmp_path, {"a": {OPS_INFO: ops_info("AddCustom"), f"{TBE}/a_impl/add_custom.py": ""}})
+    result = opp_pack.which("AddCustom", prefix=tmp_path)
+    assert [(it.link, it.problem) for it in result.providers[0].chain] == [("ops-info", None), ("source", None)]
+    assert result.hints == ()
+
+
+def test_vendors_of_one_name_are_told_apart(tmp_path, monkeypatch):
+    wheel = write_tree(tmp_path / "wheel/acme", vendor_files())
+    monkeypatch.setenv("ASCEND_CUSTOM_OPP_PATH", str(wheel))
+    assert opp_pack.which("AddCustom", prefix=make_host(tmp_path)).summary == f"AddCustom comes from {wheel}."
+
+
+@pytest.mark.parametrize(("chip", "directory"), [("Ascend 910B3", "ascend910b"), ("910C", "ascend910_93")])
+def test_a_chip_may_be_written_as_people_say_it(tmp_path, chip, directory):
+    make_host(tmp_path, {"a": vendor_files(chip=directory)})
+    assert order(tmp_path, chip=chip) == [("a", True)]
 
 
 def test_a_call_needs_both_of_its_functions(tmp_path):

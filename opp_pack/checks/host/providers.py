@@ -10,7 +10,7 @@ from opp_pack.engine.model.text import count
 from opp_pack.linking import NPU, demanded_by, runs_on_card
 from opp_pack.runtime.access import User
 from opp_pack.runtime.host import Host
-from opp_pack.runtime.loader import MISSING, NOT_IN_CANN, OFF_PATH, TOO_OLD, Loader
+from opp_pack.runtime.loader import CLOSED, MISSING, NOT_IN_CANN, OFF_PATH, TOO_OLD, Loader
 from opp_pack.runtime.trees import API_DIRECTORY, API_LIBRARY, SET_ENV, ProviderTree
 
 from ..findings import Finding, name_lines
@@ -24,11 +24,9 @@ _LIBRARY_PATH = "LD_LIBRARY_PATH"
 def check_access(provider: Provider, tree: ProviderTree, unlisted: Sequence[str], user: User) -> Iterator[Finding]:
     """`unlisted` has the directories that this process could not look into."""
     files = (entry for name, entry in tree.files.items() if not name.startswith(_NOT_FOR_THE_RUNTIME))
-    barriers = {*map(user.file_barrier, files), *map(user.barrier, (provider.directory, *unlisted))}
-    if closed := sorted(filter(None, barriers)):
-        inside = os.path.realpath(provider.directory) + "/"
-        outside = [path for path in closed if not f"{os.path.realpath(path)}/".startswith(inside)]
-        fix = f"chmod a+rX {shlex.join(outside)}" if outside else f"chmod -R a+rX {shlex.quote(provider.directory)}"
+    barriers = (*map(user.file_barriers, files), *map(user.barriers, unlisted))
+    if closed := sorted({path for paths in barriers for path in paths}):
+        fix = commands.open_up(closed, provider.directory)
         others = f" and {count(len(closed) - 1, 'other path')}" if closed[1:] else ""
         message = f"{user.name} cannot read {closed[0]}{others}"
         yield Finding("unreadable-vendor", provider.directory, message, fix, closed[0])
@@ -87,6 +85,13 @@ def check_loading(host: Host, vendor: Provider, tree: ProviderTree, loader: Load
         OFF_PATH: ("library-off-path", f"export {_extended(_LIBRARY_PATH, own_directory)}"),
         TOO_OLD: ("old-library", commands.reinstall(host, vendor, "in a build from a system as old as this one")),
     }
+    # What lies in the vendor, or above it, has a finding already.
+    inside, above = os.path.realpath(vendor.directory) + "/", loader.user.barriers(vendor.directory)
+    needed = {obstacle.path for _, obstacle in obstacles.pop(CLOSED, ())}
+    for library in sorted(path for path in needed if not os.path.realpath(path).startswith(inside)):
+        if closed := [path for path in loader.user.barriers(library) if path not in above]:
+            message = f"{vendor.name} needs {library}, which {loader.user.name} cannot read"
+            yield Finding("unreadable-vendor", vendor.directory, message, commands.open_up(closed, library), library)
     for kind, found in obstacles.items():
         (rule, fix), (name, obstacle) = advice[kind], found[0]
         if kind == TOO_OLD:

@@ -1,6 +1,5 @@
 """Rules on the chain that a call needs: function, tiling library, ops-info, kernel index and kernel."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -11,7 +10,7 @@ from opp_pack.engine.model.text import count
 from opp_pack.linking import machine
 from opp_pack.ops.readers.kernel_index import KERNEL_INDEX
 from opp_pack.runtime.inventory import CPU_OPS_INFO, HEADER, INDEX, OPS_INFO, Inventory
-from opp_pack.runtime.trees import API_LIBRARY, KERNELS, ProviderTree
+from opp_pack.runtime.trees import API_LIBRARY, KERNELS, ProviderTree, plain_name
 
 from ..findings import Finding, name_lines
 
@@ -23,7 +22,6 @@ _RULE_FOR_UNREADABLE = frozendict(
         HEADER: "unreadable-file",
     }
 )
-_SOURCE = re.compile(rf"{TBE}/[^/]*impl/(?:.*/)?([^/]+)\.py", re.DOTALL)
 _SHIP_ALL = "Ship all that the operator build wrote, and all from one build."
 
 
@@ -45,13 +43,12 @@ def check_chain(inventory: Inventory, arch: str, wanted_chip: str = "") -> Itera
             for operator, indexed in table.items()
             for files in indexed.kernels
             for name in files
-            if name not in tree.files
+            if name not in tree.files or not tree.files[name].size
         }
         if gone:
             first = min(gone)
-            message = (
-                f"the kernel index for {chip} names {count(len(gone), 'missing file')}, such as {tree.root}{first}"
-            )
+            lacking = count(len(gone), "missing or empty file" if tree.files.keys() & gone else "missing file")
+            message = f"the kernel index for {chip} names {lacking}, such as {tree.root}{first}"
             yield _finding("missing-kernel", tree, first, message, _SHIP_ALL, gone.values())
     if not tree.is_built_in:  # CANN divides the rest among several packages
         yield from _check_tiling(inventory, arch)
@@ -77,6 +74,8 @@ def check_functions(inventory: Inventory) -> Iterator[Finding]:
             f"{tree.files[name].path} does not export" if name in tree.files else f"there is no {tree.root}{name} for"
         )
         message = f"{lack} {count(len(missing), 'function')} that the headers declare"
+        if name in tree.files and not _is_elf(tree, name):
+            message, missing = f"{tree.files[name].path} is not a library", []
         fix = "Ship the library that was built with these headers."
         yield _finding("missing-function", tree, name, message, fix, missing)
 
@@ -84,12 +83,12 @@ def check_functions(inventory: Inventory) -> Iterator[Finding]:
 def check_declared_operators(inventory: Inventory) -> Iterator[Finding]:
     """That each operator of the ops-info files has a kernel, or a source that is compiled at run time."""
     tree, kernel_names = inventory.tree, _kernel_names(inventory.tree)
-    sources = {_plain(match[1]) for name in tree.files if (match := _SOURCE.fullmatch(name))}
+    sources = tree.sources().keys()
     for chip, table in inventory.declared.items():
         uncompiled = []
         for operator in table.keys() - inventory.indexed.get(chip, {}).keys():
             file, op_file = table[operator]
-            names = {_plain(operator), _plain(op_file)}
+            names = {plain_name(operator), plain_name(op_file)}
             if names & kernel_names.get(chip, set()):
                 # CANN's own functions also find a kernel through a file for each operator.
                 if chip in inventory.indexed and not tree.is_built_in:
@@ -139,17 +138,12 @@ def _kernel_names(tree: ProviderTree) -> dict[str, set[str]]:
     stems = {(directory, last.rsplit("_", 1)[0]) for directory, _, last in (name.rpartition("/") for name in binaries)}
     names: dict[str, set[str]] = defaultdict(set)
     for chip, *parts in (f"{directory}/{stem}".split("/") for directory, stem in stems if directory):
-        names[chip].update(map(_plain, parts))
+        names[chip].update(map(plain_name, parts))
     return dict(names)
 
 
 def _broken(inventory: Inventory, role: str) -> set[str]:
     return {unreadable.chip for unreadable in inventory.unreadable.values() if unreadable.role == role}
-
-
-def _plain(name: str) -> str:
-    """The same for AddCustom and add_custom."""
-    return name.replace("_", "").lower()
 
 
 def _finding(rule: str, tree: ProviderTree, name: str, message: str, fix: str, names: Iterable[str] = ()) -> Finding:
