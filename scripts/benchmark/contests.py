@@ -44,6 +44,9 @@ def contests(arch: str, example: Path) -> dict[str, list[Run]]:
     def install(version: int) -> str:
         return f"opp-pack install {version}.tar.zst --arch {arch} {PREFIX}"
 
+    def api(call: str) -> str:
+        return f"python -c 'import opp_pack; opp_pack.{call}'"
+
     def built(name: str, command: str, suffix: str, ours: bool = False) -> Run:
         return Run(name, command, NO_OUTPUT, f"out/*.{suffix}", ours)
 
@@ -69,6 +72,7 @@ def contests(arch: str, example: Path) -> dict[str, list[Run]]:
     return {
         "build": [
             *map(our_build, ("tar.zst", "run")),
+            built("API", api(f'build("ops.xml", stage="1", version="1", arch="{arch}", out="out")'), "tar.zst", True),
             nfpm("rpm"),
             built("makeself", MAKESELF.format("out/ops.run"), "run"),
             built("tar, zstd -T0", "tar -C 1/ -I 'zstd -T0' -cf out/ops.zst .", "zst"),
@@ -78,6 +82,7 @@ def contests(arch: str, example: Path) -> dict[str, list[Run]]:
         "tar.gz": [our_build("tar.gz"), built("tar, pigz", "tar -C 1/ -I pigz -cf out/ops.gz .", "gz")],
         "install": [
             synced("tar.zst", install(1), NO_ROOT, ours=True),
+            synced("API", api(f'install("1.tar.zst", arch="{arch}", prefix="root/cann")'), NO_ROOT, ours=True),
             synced("run", "sh 1.run --full --install-path=root", NO_ROOT, ours=True),
             synced("manifest", f"opp-pack install {manifest} {PREFIX}", NO_ROOT, ours=True),
             synced("rpm -i", f"{RPM} -i 1.rpm", NO_ROOT),
