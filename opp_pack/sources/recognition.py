@@ -7,6 +7,8 @@ from functools import cache
 from importlib import import_module
 from types import ModuleType
 
+from opp_pack.engine.model.errors import PackError
+
 from . import kinds
 from .source import MANIFEST, Request, Source
 
@@ -26,6 +28,9 @@ def recognise(path: str) -> tuple[str, Callable[[Request], Source] | None]:
             return kind, module.open_source
     for module in _kinds():
         if suffix := next(filter(path.endswith, module.SUFFIXES), None):
+            if start and start.lstrip().startswith(b"<"):
+                hint = "A download that fails or needs a login can give one. Download the file again."
+                raise PackError("this is a web page, not a package", hint, where=path)
             return module.SUFFIXES[suffix], module.open_source
     return MANIFEST, None
 

@@ -214,3 +214,9 @@ def test_a_full_tmpdir_is_no_obstacle_and_a_full_prefix_is_named(tmp_path, files
     command = [tool("unshare"), "--mount", "sh", "-c", script, sys.executable]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert "error: not enough disk space to unpack this" in done.stderr and "cann" not in done.stdout.split()
+
+
+@pytest.mark.parametrize("name", ["ops.run", "ops-1.0-py3-none-any.whl", "ops.rpm"])
+def test_a_failed_download_is_named_as_that(cli, tmp_path, name):
+    (tmp_path / name).write_text("\n<!DOCTYPE html>\n<title>403 Forbidden</title>")
+    assert "this is a web page" in cli("list", tmp_path / name, status=1).stderr
