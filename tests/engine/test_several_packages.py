@@ -15,12 +15,12 @@ def pair(packages, version):
 def test_packages_that_share_a_file_are_upgraded_and_rolled_back_together(machine, packages):
     machine.install(*pair(packages, "1"))
     before = machine.tree()
-    with pytest.raises(PackError, match="in the way"):
+    with pytest.raises(PackError, match="upgrade b in the same command"):
         machine.install(pair(packages, "2")[0])
     result = machine.install(*pair(packages, "2"))
     assert [(each.name, each.action) for each in result.packages] == [("a", "upgrade"), ("b", "upgrade")]
     assert machine.read("opp/shared") == "2" and machine.faults() == set() and machine.state().transaction == 2
-    with pytest.raises(PackError, match="in the way"):
+    with pytest.raises(PackError, match="Roll back b in the same command"):
         machine.rollback("a")
     machine.rollback("a", "b")
     assert machine.tree() == before
@@ -53,7 +53,7 @@ def test_files_go_through_a_link_that_arrives_with_them(machine, packages):
 def test_one_conflict_or_unknown_name_stops_all(machine, packages):
     with pytest.raises(PackError, match="in the way") as failure:
         machine.install(packages.release({"opp/x": "a"}, name="a"), packages.release({"opp/x": "b"}, name="b"))
-    assert "opp/x belongs to a" in failure.value.details and machine.tree() == {}
+    assert "opp/x differs between a and b" in failure.value.details and machine.tree() == {}
     with pytest.raises(PackError, match="a is given twice"):
         machine.install(pair(packages, "1")[0], pair(packages, "2")[0])
     machine.install(*pair(packages, "1"))

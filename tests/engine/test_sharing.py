@@ -212,3 +212,10 @@ def test_a_real_file_covers_a_placeholder_without_a_conflict(machine, packages, 
     assert machine.read("opp/file") == "real" and machine.faults() == set()
     machine.uninstall("b")
     assert machine.read("opp/file") == "placeholder" and machine.faults() == set()
+
+
+def test_a_covered_file_that_was_pruned_is_named_when_it_should_return(machine, packages):
+    for name in "ab":
+        machine.install(packages.release({"opp/file": name}, name=name), overwrite=True)
+    machine.prune()
+    assert machine.uninstall("b").notes == ("warning: opp/file has no backup to be restored from. Install a again.",)

@@ -96,7 +96,9 @@ def _notes(changes: ChangeSet, dry_run: bool) -> list[str]:
         )
 
     closed = "warning: the shared directory {} keeps its mode and owner, which shut some users out"
+    unrestored = "warning: {} has no backup to be restored from. Install {} again."
     return [
+        *truncate_lines([unrestored.format(path, ", ".join(keys)) for path, keys in changes.unrestored.items()]),
         *(f"Kept {path}, which was edited{shipped(path)}" for path in changes.edited),
         *(f"Another version of {path} is kept as {saved}" for saved, path in changes.moved.items()),
         *truncate_lines([f"Kept {path}, which is not part of the package" for path in changes.untracked], 100),

@@ -63,14 +63,13 @@ def plan_changes(
     if planner.conflicts:
         lines = [f"{path} {why}" for path, why in sorted(planner.conflicts.items())]
         number = "a path is" if len(lines) == 1 else f"{len(lines):,} paths are"
-        advice = "Move it away first." if planner.directories.blocked else planner.advice
-        raise PackError(f"{number} in the way in {prefix.path}", *truncate_lines(lines), advice)
+        raise PackError(f"{number} in the way in {prefix.path}", *truncate_lines(lines), *planner.advice())
     if planner.lost:
         raise PackError(
             "the earlier version cannot be restored, because these files are missing or have been changed:",
             *truncate_lines(planner.lost),
-            "Install the earlier package with --force. If the current one has the same files, installing",
-            "that again repairs them, and the rollback can then go ahead.",
+            "Install the earlier package with --force.",
+            "Or, if the installed version has the same files, install that again to repair them, and then roll back.",
         )
 
 
@@ -81,9 +80,7 @@ class _Planner:
         self.directories = Directories(prefix.tree, changes, lambda path: bool(self._listers(path)))
         self.conflicts: dict[str, str] = {}
         self.lost: list[str] = []
-        self.advice = "--overwrite takes it over, and rollback returns it."
-        if any(wanted.kept for wanted in changes.wanted.values()):
-            self.advice = "Uninstall its package, or move it away."
+        self.sharers: set[str] = set()  # packages that stay as they are, and share a file that is to change
 
     def plan_packages(self) -> None:
         changes = self.changes
@@ -103,6 +100,18 @@ class _Planner:
         disk = self._observe({path: statuses[path] for path in paths})
         for path in paths:
             self._plan_path(path, disk.get(path), statuses[path], *self._claims_on(path))
+
+    def advice(self) -> list[str]:
+        """What a user can do about the conflicts."""
+        if self.directories.blocked:
+            return ["Move it away first."]
+        sharers = ", ".join(sorted(self.sharers))
+        if any(wanted.kept for wanted in self.changes.wanted.values()):
+            return [
+                f"Roll back {sharers} in the same command." if sharers else "Uninstall its package, or move it away."
+            ]
+        together = [f"Packages that share a file change it together: upgrade {sharers} in the same command."]
+        return [*(together if sharers else []), "--overwrite takes it over, and rollback returns it."]
 
     def _observe(self, statuses: Mapping[str, os.stat_result | None]) -> dict[str, Entry]:
         present = {path: status for path, status in statuses.items() if status}
@@ -151,6 +160,8 @@ class _Planner:
             after = claims(layers, moving, shipped)
         except Conflict as conflict:
             self.conflicts[path] = self._reason(conflict, before)
+            if any(conflict.claim.holder in layer.holders for layer in before[-1:]):
+                self.sharers.update(set(conflict.layer.packages) - changes.wanted.keys())
             return
         if after and after[-1].packages and listers and (not disk or any(layer.created for layer in before)):
             is_listers = any(name in layer.holders for layer in after for name in listers)
@@ -160,6 +171,8 @@ class _Planner:
         decision = decide(after, disk, supply, repair, self.prefix.may_adjust)
         if decision.lost and repair:
             self.lost.append(path)
+        elif decision.lost:
+            changes.unrestored[path] = decision.layers[-1].packages
         self._record(path, disk, before, decision, supply)
         self._note_given_up(path, disk, before, layers, moving)
         self._note_for_users(path, disk, before, decision, moving, shipped)
@@ -282,6 +295,8 @@ class _Planner:
     def _reason(self, conflict: Conflict, before: Layers) -> str:
         layer, entry = conflict.layer, conflict.claim.entry
         assert entry
+        if layer.packages and self.changes.wanted.keys() >= set(layer.holders):
+            return f"differs between {', '.join(layer.holders)} and {conflict.claim.holder}"
         if not layer.is_users:
             return f"belongs to {', '.join(map(self.outside.describe, _named(layer.holders)))}"
         if layer.is_edited:
