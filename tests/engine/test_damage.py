@@ -66,6 +66,25 @@ def test_a_lost_state_destroys_nothing_and_an_install_adopts_the_files(machine, 
     assert backups == ([] if damage == "all" else ["the user's"])
 
 
+@pytest.mark.parametrize("damage", ["kept-2-*", "record-1-*"])
+def test_a_damaged_earlier_version_fails_verify_and_can_be_discarded(machine, packages, damage):
+    for version in "12":
+        machine.install(release := packages.release({"opp/file": version}, version))
+    (path,) = machine.path.glob(f".opp-pack/{damage}")
+    machine.write(path, "{")
+    assert [found for found, _ in machine.faults()] == [f".opp-pack/{path.name}"]
+    with pytest.raises(PackError, match="install ops again with --no-rollback"):
+        machine.rollback()
+    machine.install(release, rollback=False)
+    assert machine.faults() == set()
+
+
+def test_a_new_version_over_a_lost_state_is_an_upgrade_without_rollback(machine, packages):
+    machine.install(packages.release(FILES))
+    machine.remove(".opp-pack")
+    assert machine.install(packages.release(FILES, "2")).action == "upgrade" and not machine.state().kept
+
+
 def test_fields_of_a_later_release_are_kept(machine, packages):
     machine.install(packages.release({"opp/shared": "x"}, name="later"), packages.release({"opp/shared": "x"}))
     state = json.loads(machine.read(".opp-pack/state.json"))

@@ -114,8 +114,7 @@ class Change:
             fresh = given_up.entries
         elif given_up.entries or is_migrating:
             kept = self.kept[key]
-            package, files = kept.package, database.kept_files(kept)
-            record = database.record(package) if package else Record.of()
+            package, (record, files) = kept.package, database.earlier(key)
             fresh = {
                 path: entry
                 for path, entry in given_up.entries.items()

@@ -71,7 +71,7 @@ def _step(change: Change, changes: ChangeSet, arrival: Arrival, asked: InstallOp
         drifted = any(path in now or not any(path in entries for entries in others) for path in changes.changed_paths)
         action = REPAIR if drifted or (before.hook_skipped and asked.hooks) else NOTHING
     else:
-        action = UPGRADE if arrival.can_keep else REPAIR
+        action = UPGRADE if arrival.can_keep or before.identity.version != package.identity.version else REPAIR
     return Step(key, action, before.identity, package.identity)
 
 
@@ -102,8 +102,9 @@ def _update_state(change: Change, changes: ChangeSet, arrival: Arrival, step: St
         change.kept.pop(key, None)
     elif step.action == INSTALL and any(key in takers for takers in changes.displaced.values()):
         change.to_keep[key] = None
-    elif step.action == UPGRADE and not (key in change.kept and _only_options_differ(change, changes, arrival)):
-        change.to_keep[key] = before
+    elif step.action == UPGRADE and arrival.can_keep:
+        if not (key in change.kept and _only_options_differ(change, changes, arrival)):
+            change.to_keep[key] = before
 
 
 def _only_options_differ(change: Change, changes: ChangeSet, arrival: Arrival) -> bool:

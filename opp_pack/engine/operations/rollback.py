@@ -47,15 +47,15 @@ def _prepare(change: Change, key: str, dry_run: bool) -> Step:
         raise PackError(f"CANN's installer has replaced {package.identity} since, so its backup no longer fits")
     if not dry_run:
         change.transaction.open_unreadable_directories(change.records[key].entries.values())
-    earlier, record = kept.package, None
+    earlier, (record, files) = kept.package, prefix.database.earlier(key)
     if earlier:
         change.packages[key] = earlier
-        record = change.with_current_uninstaller(earlier, prefix.record(earlier))
-    files = _intact(prefix, prefix.database.kept_files(kept))
+        record = change.with_current_uninstaller(earlier, record)
+    files = _intact(prefix, files)
     # What a newer opp-pack writes differently is not what a hook made of it.
-    generated = {path for path, entry in record.entries.items() if entry.source} if record else set()
+    generated = {path for path, entry in record.entries.items() if entry.source}
     files = files._replace(entries={path: entry for path, entry in files.entries.items() if path not in generated})
-    change.wanted[key] = Wanted(record, kept=files, undo_hook=True)
+    change.wanted[key] = Wanted(record if earlier else None, kept=files, undo_hook=True)
     new = earlier.registration if earlier else change.registration_beneath(package)
     options = (earlier or package).options
     change.updates.append(

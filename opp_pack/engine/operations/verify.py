@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from functools import lru_cache
@@ -50,6 +51,7 @@ def verify_prefix(path: str, wanted: str | Identity | None, feedback: Feedback) 
                 )
             else:
                 found += [*_path_differences(prefix, key), *_registration_differences(prefix, key)]
+                found += _backup_differences(prefix, key)
     return prefix_result(prefix.path, keys, paths, found)
 
 
@@ -123,4 +125,14 @@ def _registration_differences(prefix: Prefix, key: str) -> list[Difference]:
         update = registries.Update(package.registration, package.registration, package.options.ids)
         unlisted = registries.shared_file_changes(prefix, [update], ())
         return [Difference(key, path, "does not list it for CANN's tools", True) for path in unlisted]
+    return []
+
+
+def _backup_differences(prefix: Prefix, key: str) -> list[Difference]:
+    try:
+        if key in prefix.state.kept:
+            prefix.database.earlier(key)
+    except PackError as error:
+        path = os.path.relpath(error.where, prefix.path)
+        return [Difference(key, path, f"{error.message}. {' '.join(error.details)}", True)]
     return []

@@ -42,6 +42,18 @@ class Database:
             self._kept_files[kept.backups] = self._directory.load(kept.backups, decode_kept_files)
         return self._kept_files[kept.backups]
 
+    def earlier(self, key: str) -> tuple[Record, KeptFiles]:
+        """The version that is kept for a package. Damage to it harms nothing else."""
+        kept = self.state.kept[key]
+        try:
+            return self.record(kept.package) if kept.package else Record.of(), self.kept_files(kept)
+        except DamagedState as error:
+            raise PackError(
+                f"{error.message}, so {key} cannot be rolled back",
+                f"To discard the earlier version, install {key} again with --no-rollback.",
+                where=error.where,
+            ) from error
+
     def table(self) -> Table:
         if self._table is None:
             name = self.state.table

@@ -38,7 +38,8 @@ class StateDirectory:
         try:
             self.tree = prefix.subtree(STATE_DIR)
         except NotADirectoryError:
-            raise PackError("this must be a directory, not a link or a file", where=self.path) from None
+            advice = "Put the real directory here. If it is lost, move this away and install each package again."
+            raise PackError("this must be a directory, not a link or a file", advice, where=self.path) from None
         found = os.fstat(self.tree.root)
         # What root writes here must not lock the prefix's owner out of a later upgrade.
         self.ids: Ids | None = (found.st_uid, found.st_gid) if os.geteuid() == 0 else None
