@@ -89,7 +89,10 @@ class Project:
 
 def find_project(start: os.PathLike[str] | str | None = None) -> Project:
     """The project in `start` or the nearest directory above it. An empty one if there is none."""
-    directory = os.path.abspath(start or ".")
+    try:
+        directory = os.path.abspath(start or ".")
+    except FileNotFoundError:
+        raise PackError("the current directory has been deleted", "Change to another directory.") from None
     if not os.path.isdir(directory):
         raise PackError("a project must be a directory", where=directory)
     while True:

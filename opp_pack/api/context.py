@@ -1,7 +1,7 @@
 """What the API's functions share: their arguments, their errors, and the choice of the prefix."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from opp_pack.engine.cann.layout import default_install_path, vendor_prefix, version_directory
@@ -13,6 +13,10 @@ from opp_pack.project import find_project
 type StrPath = str | os.PathLike[str]
 
 
+class _CallbackFailed(Exception):
+    """Carries a callback's exception past the code that would take it for a failure of its own."""
+
+
 @contextmanager
 def pack_errors() -> Iterator[None]:
     """Decorates each function of the API, so that its callers have one exception to catch."""
@@ -20,11 +24,23 @@ def pack_errors() -> Iterator[None]:
         yield
     except OSError as error:
         raise as_pack_error(error) from error
+    except _CallbackFailed as failure:
+        raise failure.args[0] from failure.args[0].__cause__
 
 
 def make_feedback(on_message: OnMessage | None, on_progress: OnProgress | None = None) -> Feedback:
     silent = Feedback()
-    return Feedback(on_message or silent.message, on_progress or silent.progress)
+    return Feedback(_guarded(on_message or silent.message), _guarded(on_progress or silent.progress))
+
+
+def _guarded[**P](callback: Callable[P, object]) -> Callable[P, object]:
+    def call(*arguments: P.args, **keywords: P.kwargs) -> object:
+        try:
+            return callback(*arguments, **keywords)
+        except (OSError, PackError) as error:
+            raise _CallbackFailed(error) from None
+
+    return call
 
 
 def optional_path(path: StrPath | None) -> str | None:

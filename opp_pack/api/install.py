@@ -57,6 +57,8 @@ def install(
     """Install, upgrade or repair packages in one transaction, wholly or not at all. See `opp-pack install`."""
     feedback = make_feedback(on_message, on_progress)
     paths = [optional_path(source) for source in sources or (None,)]
+    if "" in paths:
+        raise UsageError("the path of a package is empty")
     require_known("type", one_or_more(type), INSTALL_TYPES)
     found = find_project(project)
     settings = found.for_source(paths[0])
@@ -126,6 +128,8 @@ def prune(
     on_message: OnMessage | None = None,
 ) -> PruneResult:
     """Delete the backups of one package, or of all. See `opp-pack prune`."""
+    if name == "":  # as from a shell variable that is not set
+        raise UsageError("the name of the package is empty", "To prune all packages, give no name.")
     feedback = make_feedback(on_message)
     return prune_backups(existing_prefix(prefix, project, feedback), name, dry_run, feedback)
 

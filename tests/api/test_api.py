@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import re
 import signal
 import subprocess
@@ -11,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import opp_pack
+from opp_pack.engine.model.errors import ManyErrors
 from tests.support import REPOSITORY, config, payload, write_tree
 
 FILES = {f"stage/opp/file-{number}": os.urandom(1 << 20) for number in range(12)}  # enough for several workers
@@ -70,7 +72,7 @@ def test_threads_can_work_at_the_same_time(project):
     assert len(first) == len(FILES) + 1 and others == [first, first]
 
 
-@pytest.mark.parametrize("exception", [KeyboardInterrupt, ValueError])
+@pytest.mark.parametrize("exception", [KeyboardInterrupt, ValueError, BrokenPipeError])
 def test_an_exception_in_a_callback_undoes_the_change(project, exception):
     def fail(activity, *_):
         if activity == "Unpacking":
@@ -92,12 +94,27 @@ def test_an_exception_in_a_callback_undoes_the_change(project, exception):
         lambda: opp_pack.diff("absent.run", "ops.xml"),
         lambda: opp_pack.install("ops.xml", stage="stage", version="1", prefix="ops.xml/cann"),
         lambda: opp_pack.uninstall(prefix="cann"),
+        lambda: opp_pack.prune("", prefix="cann"),
         lambda: opp_pack.verify(prefix="cann"),
     ],
 )
 def test_every_failure_is_a_pack_error(project, call):
     with pytest.raises(opp_pack.PackError):
         call()
+
+
+def test_errors_survive_the_way_back_from_another_process():
+    error = opp_pack.PackError("cause", "advice", where="file")
+    for each in (error, ManyErrors([error, error])):
+        assert str(pickle.loads(pickle.dumps(each))) == str(each)
+
+
+def test_a_deleted_current_directory_is_named(project, monkeypatch):
+    (project / "gone").mkdir()
+    monkeypatch.chdir("gone")
+    (project / "gone").rmdir()
+    with pytest.raises(opp_pack.PackError, match="current directory has been deleted"):
+        opp_pack.install(project / "ops.xml", prefix=project / "cann")
 
 
 def test_a_result_is_frozen_and_is_what_the_command_prints(project, cli):

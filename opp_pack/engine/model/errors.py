@@ -40,6 +40,7 @@ class ManyErrors(PackError):
     def __init__(self, errors: Sequence[PackError]) -> None:
         super().__init__(errors[0].message)
         self.errors = errors
+        self.args = (errors,)  # for pickle, which brings it back from a process pool
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.errors))
