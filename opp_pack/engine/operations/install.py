@@ -98,13 +98,13 @@ def _update_state(change: Change, changes: ChangeSet, arrival: Arrival, step: St
     if key == arrival.package.identity.name:
         # Once its list is covered, nothing tells any more what dpkg or rpm has here.
         changes.table = renamed(changes.table, EXTERNAL + arrival.package.identity.share_name, PREEXISTING)
+    is_upgrade = step.action == UPGRADE and arrival.can_keep
     if not asked.rollback:
         change.kept.pop(key, None)
     elif step.action == INSTALL and any(key in takers for takers in changes.displaced.values()):
         change.to_keep[key] = None
-    elif step.action == UPGRADE and arrival.can_keep:
-        if not (key in change.kept and _only_options_differ(change, changes, arrival)):
-            change.to_keep[key] = before
+    elif is_upgrade and not (key in change.kept and _only_options_differ(change, changes, arrival)):
+        change.to_keep[key] = before
 
 
 def _only_options_differ(change: Change, changes: ChangeSet, arrival: Arrival) -> bool:
