@@ -8,6 +8,7 @@ import pytest
 
 from opp_pack.engine.model.errors import PackError
 from opp_pack.project import find_project
+from tests.engine.faults import FAULTS, with_fault
 from tests.engine.machine import Machine
 from tests.support import NOBODY, mode, needs_root, write_tree
 
@@ -76,6 +77,19 @@ def test_the_owner_can_go_on_after_root_has_worked_in_the_prefix(user, root, pac
     user.install(packages.release({"opp/b/file": "3"}, "3", "b"))
     user.uninstall("a", "b")
     assert user.tree() == {}
+
+
+@pytest.mark.parametrize("step", range(2, 60, 6))
+def test_the_owner_can_go_on_or_is_told_how_after_root_was_killed(user, root, packages, step):
+    old, new = (packages.release({"opp/a": version}, version) for version in "12")
+    user.install(old)
+    with_fault(lambda: root.install(new), step, FAULTS["SIGKILL"])
+    if (user.path / ".opp-pack/journal.json").exists() and user.read(".opp-pack/state.json").count('"transaction":1'):
+        with pytest.raises(PackError, match="run `opp-pack status` as root"):
+            user.install(new)
+        root.status()
+    user.install(new)
+    assert user.faults() == set() and user.read("opp/a") == "2"
 
 
 def test_an_upgrade_keeps_a_private_tree_private(root, packages):

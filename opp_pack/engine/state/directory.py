@@ -87,6 +87,12 @@ class StateDirectory:
         self.tree.delete(name)
         os.fsync(self.tree.root)
 
+    def private_directory(self, name: str) -> Tree:
+        """One of this name may be left from a command of root's that died. Only root's next sweep can delete that."""
+        with suppress(FileNotFoundError):
+            os.rename(name, _SCRATCH + os.urandom(4).hex(), src_dir_fd=self.tree.root, dst_dir_fd=self.tree.root)
+        return self.tree.private_directory(name)
+
     def give_to_owner(self, directory: Tree) -> None:
         set_attributes(directory.root, 0o700, self.ids)
 

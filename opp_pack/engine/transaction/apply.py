@@ -225,7 +225,7 @@ class Transaction:
     def _private(self, kind: str) -> Tree:
         name = f"{kind}-{self.number}"
         if name not in self._open_trees:
-            self._open_trees[name] = self._cleanup.enter_context(closing(self.directory.tree.private_directory(name)))
+            self._open_trees[name] = self._cleanup.enter_context(closing(self.directory.private_directory(name)))
         return self._open_trees[name]
 
     def _unshared(self, entry: Entry, still_covered: Container[Backup]) -> Entry:

@@ -140,6 +140,7 @@ class Prefix:
                 raise PackError(
                     f"a change to {self.path} could not be undone: {as_pack_error(error).message}",
                     "Nothing is lost. Remove the cause, and the next opp-pack command undoes it.",
+                    *(["If root began the change, run `opp-pack status` as root."] if os.geteuid() else []),
                 ) from error
             with suppress(OSError):  # it is committed, and will never be undone
                 directory.tree.delete(JOURNAL)
@@ -276,6 +277,9 @@ def explain_permission(error: PermissionError, prefix: str) -> PackError:
 def _who_can(path: str) -> str:
     """Names the owner of the path, or of the nearest directory above it, that is not this user's."""
     while True:
+        with suppress(OSError):
+            if os.statvfs(path).f_flag & os.ST_RDONLY:
+                return "Its file system is mounted read-only."
         with suppress(OSError):
             uid = os.lstat(path).st_uid
             if uid != os.geteuid():
