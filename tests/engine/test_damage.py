@@ -37,7 +37,7 @@ def test_commands_that_free_space_work_on_a_full_disk(machine, packages, limit, 
         assert not machine.state().kept and machine.faults() == set()
 
 
-@pytest.mark.parametrize("damage", ["all", "state.json", "record-*", "table-*"])
+@pytest.mark.parametrize("damage", ["all", "*.json", "state.json", "record-*", "table-*"])
 @pytest.mark.parametrize("how", ["deleted", "cut short"])
 def test_a_lost_state_destroys_nothing_and_an_install_adopts_the_files(machine, packages, damage, how):
     release = packages.release(FILES)
@@ -45,7 +45,7 @@ def test_a_lost_state_destroys_nothing_and_an_install_adopts_the_files(machine, 
     machine.install(release, overwrite=True)
     machine.write("conf/ops.ini", "edited")
     before = machine.tree()
-    for path in machine.path.glob(".opp-pack" if damage == "all" else f".opp-pack/{damage}"):
+    for path in list(machine.path.glob(".opp-pack" if damage == "all" else f".opp-pack/{damage}")):
         if how == "deleted" or damage == "all":
             machine.remove(path)
         else:

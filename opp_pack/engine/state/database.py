@@ -11,6 +11,7 @@ from ..system.tree import Tree
 from .directory import JOURNAL, STATE, StateDirectory
 from .encoding import FORMAT, decode_kept_files, decode_record, decode_state, decode_table
 from .records import Installed, KeptFiles, KeptVersion, Record, State
+from .reserve import RESERVE
 from .table import Table, backups_in
 
 
@@ -115,4 +116,4 @@ def _is_unused(directory: StateDirectory) -> bool:
         return False
     if directory.tree.lstat(JOURNAL):
         return directory.load(JOURNAL, lambda document: bool(document["transaction"] == 1))
-    return set(directory.numbered_names()) <= {"new-1", "kept-1"}
+    return set(directory.numbered_names()) <= {"new-1", "kept-1"} and not directory.tree.lstat(RESERVE)

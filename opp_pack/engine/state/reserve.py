@@ -10,13 +10,14 @@ from contextlib import closing, suppress
 
 from .directory import StateDirectory
 
-_NAME = "reserve"
+RESERVE = "reserve"  # made only after a commit
+
 _INODES = 16
 _BASE = 256 << 10
 
 
 def release_reserve(directory: StateDirectory) -> None:
-    directory.tree.delete(_NAME)
+    directory.tree.delete(RESERVE)
 
 
 def fill_reserve(directory: StateDirectory) -> None:
@@ -24,11 +25,11 @@ def fill_reserve(directory: StateDirectory) -> None:
     with suppress(OSError):
         statuses = [directory.tree.lstat(name) for name in directory.numbered_names() if name.endswith(".json")]
         size = _BASE + sum(found.st_size for found in statuses if found)
-        held = directory.tree.lstat(f"{_NAME}/0")
+        held = directory.tree.lstat(f"{RESERVE}/0")
         if held and size <= held.st_size <= 2 * size:
             return
         release_reserve(directory)
-        with closing(directory.tree.private_directory(_NAME)) as reserve:
+        with closing(directory.tree.private_directory(RESERVE)) as reserve:
             directory.give_to_owner(reserve)
             os.fchmod(reserve.root, 0o755)  # so that every user can copy the prefix
             for number in reversed(range(_INODES)):

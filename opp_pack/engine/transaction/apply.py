@@ -100,13 +100,13 @@ class Transaction:
         if not self._directory:
             prefix = self.prefix
             directory = prefix.writable_directory()
+            if prefix.damage or self._frees_space:
+                release_reserve(directory)
             if prefix.damage:
                 prefix.feedback.message(f"warning: {prefix.damage.where}: {prefix.damage.message}")
                 prefix.feedback.message(f"The old records and backups are now in {directory.set_aside()}")
                 prefix.damage = None
             self._directory = directory
-            if self._frees_space:
-                release_reserve(directory)
         return self._directory
 
     def open_unreadable_directories(self, entries: Iterable[Entry]) -> None:
