@@ -30,7 +30,7 @@ def install(releases: Sequence[Release], asked: InstallOptions, feedback: Feedba
     described = [(release.identity, bookkeeping.version_info(release)) for release in releases]
     releases = [releases[number] for number in requirements.in_dependency_order(described)]
     access = Access.PREVIEW if asked.dry_run else Access.CREATE
-    opened = open_prefix(asked.prefix, access, feedback, ids, tolerate_damage=True)
+    opened = open_prefix(asked.prefix, access, feedback, ids, tolerate_damage=True, docker_root=asked.docker_root)
     with opened as prefix, Transaction(prefix) as transaction:
         change = Change(transaction)
         arrivals = prepare_arrivals(change, releases, asked, ids)

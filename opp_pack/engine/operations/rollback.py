@@ -19,10 +19,13 @@ from .result import ROLLBACK, ChangeResult
 from .uninstall import find_in_dependency_order
 
 
-def rollback(path: str, names: Sequence[str], feedback: Feedback, dry_run: bool = False) -> ChangeResult:
+def rollback(
+    path: str, names: Sequence[str], feedback: Feedback, dry_run: bool = False, docker_root: str = ""
+) -> ChangeResult:
     """All in one transaction, whole or refused. No hook runs: the files return as the hook had left them."""
     access = Access.PREVIEW if dry_run else Access.WRITE
-    with open_prefix(path, access, feedback) as prefix, Transaction(prefix, frees_space=True) as transaction:
+    opened = open_prefix(path, access, feedback, docker_root=docker_root)
+    with opened as prefix, Transaction(prefix, frees_space=True) as transaction:
         keys = find_in_dependency_order(prefix, names)
         change = Change(transaction)
         steps = [_prepare(change, key, dry_run) for key in keys]

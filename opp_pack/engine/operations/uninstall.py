@@ -23,10 +23,12 @@ def uninstall(
     dry_run: bool = False,
     run_hooks: bool = True,
     quiet: bool = False,
+    docker_root: str = "",
 ) -> ChangeResult:
     """All in one transaction. Each hook runs before those of the packages that its package requires."""
     access = Access.PREVIEW if dry_run else Access.WRITE
-    with open_prefix(path, access, feedback) as prefix, Transaction(prefix, frees_space=True) as transaction:
+    opened = open_prefix(path, access, feedback, docker_root=docker_root)
+    with opened as prefix, Transaction(prefix, frees_space=True) as transaction:
         keys = find_in_dependency_order(prefix, names)[::-1]
         change, steps, hooked = Change(transaction), [], []
         change.table = without_orphaned_placeholders(prefix, change.table)

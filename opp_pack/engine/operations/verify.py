@@ -25,9 +25,9 @@ from ..transaction.prefix import Access, Prefix, open_prefix
 from .result import Difference, VerifyResult
 
 
-def verify_prefix(path: str, wanted: str | Identity | None, feedback: Feedback) -> VerifyResult:
+def verify_prefix(path: str, wanted: str | Identity | None, feedback: Feedback, docker_root: str = "") -> VerifyResult:
     """Check all packages, or one. Given as an identity, it must be installed in that very version."""
-    with open_prefix(path, Access.READ, feedback) as prefix:
+    with open_prefix(path, Access.READ, feedback, docker_root=docker_root) as prefix:
         packages = prefix.state.packages
         name = cross_arch.key_for(prefix, wanted) if isinstance(wanted, Identity) else wanted
         keys = [stock.find_ours(prefix, name)] if name else sorted(packages)

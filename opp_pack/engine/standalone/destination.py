@@ -15,11 +15,11 @@ from ..model.errors import PackError
 from ..model.feedback import Feedback
 from ..model.paths import STATE_DIR
 from ..state.records import Layout
+from ..system.chroot import resolve_in
 from ..transaction.prefix import Access, open_prefix
 
 _OPP_PATH = "ASCEND_OPP_PATH"
 _IN_A_VENDOR = ("op_api", "op_impl", "op_proto", bookkeeping.SET_ENV)
-_MAX_LINKS = 40  # as in Linux
 
 
 class Destination(NamedTuple):
@@ -38,25 +38,7 @@ class Image(NamedTuple):
         return self.resolve(self.root + _absolute(path)) if self.root else _absolute(path)
 
     def resolve(self, path: str) -> str:
-        """A path below the root with its links followed, as they would be under chroot."""
-        reached: list[str] = []
-        ahead, links = path[len(self.root) :].split("/")[::-1], 0
-        while ahead:
-            part = ahead.pop()
-            here = "/".join([self.root, *reached, part])
-            if part in ("", "."):
-                continue
-            if part == "..":
-                del reached[-1:]
-            elif not os.path.islink(here):
-                reached.append(part)
-            else:
-                target, links = os.readlink(here), links + 1
-                if links > _MAX_LINKS:
-                    raise PackError(f"{path} leads into a loop of links")
-                reached = [] if target.startswith("/") else reached
-                ahead += target.split("/")[::-1]
-        return "/".join([self.root, *reached]) or "/"
+        return resolve_in(self.root, path)
 
     def version_directory(self, directory: str) -> str:
         """The prefix that CANN's `--install-path` stands for."""

@@ -54,7 +54,7 @@ def _act(release: Release, flags: Namespace, feedback: Feedback) -> int:
     prefix, layout, origin = choose_destination(release, flags.install_path, image, flags.implied)
     print_message(f"Prefix: {prefix} ({origin})")
     if flags.check and flags.action in (None, *INSTALL_TYPES, "upgrade"):
-        with open_prefix(prefix, Access.PREVIEW, feedback) as opened:
+        with open_prefix(prefix, Access.PREVIEW, feedback, docker_root=image.root) as opened:
             requirements.enforce(opened, identity, bookkeeping.version_info(release), flags.force, allow_absent=False)
     if not flags.action:
         return 0
@@ -74,14 +74,14 @@ def _act(release: Release, flags: Namespace, feedback: Feedback) -> int:
         if installed and installed.identity.arch != identity.arch:
             raise PackError(f"{installed.identity} is installed in {prefix}, and this is for {identity.arch}")
     if flags.action == "verify":
-        result = verify_prefix(prefix, identity, feedback)
+        result = verify_prefix(prefix, identity, feedback, image.root)
         print_verify_report(result, flags.json)
         return int(not result.ok)
     if flags.action == "rollback":
-        print_change_report(rollback(prefix, [key], feedback, flags.dry_run), flags.json)
+        print_change_report(rollback(prefix, [key], feedback, flags.dry_run, image.root), flags.json)
     else:
         print_change_report(
-            uninstall(prefix, [key], feedback, flags.dry_run, not flags.no_hooks, flags.quiet), flags.json
+            uninstall(prefix, [key], feedback, flags.dry_run, not flags.no_hooks, flags.quiet, image.root), flags.json
         )
         if not flags.dry_run:
             remove_empty_state(prefix, feedback)

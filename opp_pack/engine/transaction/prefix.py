@@ -18,6 +18,7 @@ from ..state.engine_copy import ENGINE
 from ..state.records import Installed, Record, State
 from ..state.reserve import release_reserve
 from ..state.table import Layer
+from ..system.chroot import resolve_in
 from ..system.durability import sync_file_system
 from ..system.locks import lock, stock_lock
 from ..system.signals import block_stop_signals
@@ -47,6 +48,7 @@ class Prefix:
     def __init__(self, path: str, tree: Tree, feedback: Feedback, tolerate_damage: bool = False) -> None:
         """With `tolerate_damage`, a state that cannot be read counts as empty."""
         self.path = path
+        self.docker_root = ""  # where absolute links start
         self.tree = tree
         self.feedback = feedback
         self.state_directory = StateDirectory(tree, path) if tree.lstat(STATE_DIR) else None
@@ -96,7 +98,8 @@ class Prefix:
     def destination(self, path: str) -> str | None:
         """Where a path leads through the links on disk, or None if that is outside the prefix."""
         root = os.path.realpath(self.path)
-        real = os.path.relpath(os.path.realpath(os.path.join(root, path)), root)
+        full = os.path.join(root, path)
+        real = os.path.relpath(resolve_in(self.docker_root, full) if self.docker_root else os.path.realpath(full), root)
         return "" if real == "." else None if path_error(real) else real
 
     def real(self, path: str) -> str:
@@ -171,7 +174,12 @@ class Prefix:
 
 @contextmanager
 def open_prefix(
-    path: str, access: Access, feedback: Feedback, ids: Ids | None = None, tolerate_damage: bool = False
+    path: str,
+    access: Access,
+    feedback: Feedback,
+    ids: Ids | None = None,
+    tolerate_damage: bool = False,
+    docker_root: str = "",
 ) -> Iterator[Prefix]:
     """`ids` is the owner for a prefix that has to be created. A first install that fails leaves no trace."""
     path = os.path.abspath(path)
@@ -205,6 +213,7 @@ def open_prefix(
             stack.callback(_remove_if_empty, created[-1:])  # while it is locked
             stack.callback(_remove_empty_state, tree)
         prefix = stack.enter_context(closing(Prefix(path, tree, feedback, tolerate_damage)))
+        prefix.docker_root = docker_root
         pending = prefix.pending_journal()
         if pending and access == Access.READ and _may_write(path):
             fcntl.flock(tree.root, fcntl.LOCK_EX)  # a run died while we waited for the lock

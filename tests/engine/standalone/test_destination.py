@@ -119,6 +119,16 @@ def test_an_absolute_link_in_an_image_leads_to_a_place_in_the_image(run, top, li
     assert f"_PATH_VAL={top}/{real}\n" in (top / inside / real / "share/info/ops/ascend_install.info").read_text()
 
 
+@pytest.mark.parametrize("name", ["lib64", "share", "var"])
+def test_an_absolute_link_in_the_prefix_leads_into_the_image(run, top, name):
+    write_tree(top, {"image/opt/cann/real": DIRECTORY, f"image/opt/cann/{name}": Link("/opt/cann/real")})
+    before, place = snapshot(top / "image"), ("--docker-root=@/image", "--install-path=/opt")
+    for action in ("--full", "--verify", "--uninstall"):
+        run(action, *place, files={"lib64/a.so": "a"})
+        assert bool(os.listdir(top / "image/opt/cann/real")) == (action != "--uninstall")
+    assert snapshot(top / "image") == before
+
+
 def test_no_link_climbs_out_of_an_image_or_goes_round_for_ever(run, top):
     write_tree(top, {"image/up": Link("../../x"), "image/loop": Link("/loop"), "image/x/opp": Link("/v8/opp")})
     write_tree(top, {"image/v8/opp": DIRECTORY})
