@@ -104,3 +104,17 @@ def test_an_edit_to_a_shared_file_survives_each_owner(machine, packages):
         assert machine.faults() == set()
         machine.uninstall(name)
         assert machine.read("conf/ops.ini") == "edited"
+
+
+def test_the_notes_say_which_edits_are_kept_and_where_the_shipped_version_is(machine, packages):
+    first, second, third = (packages.release({"conf/a.ini": each, "opp/file": each}, each) for each in "123")
+    machine.install(first)
+    machine.write("conf/a.ini", "edited")
+    machine.install(second)
+    for path in ("conf/a.ini.new", "opp/file"):
+        machine.write(path, "edited too")
+    assert machine.install(third).notes == (
+        "Kept conf/a.ini, which was edited; the shipped version is conf/a.ini.new.new",
+        "Kept conf/a.ini.new, which was edited; the shipped version is conf/a.ini.new.new",
+        "opp/file had been changed, and is replaced",
+    )

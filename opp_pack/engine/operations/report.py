@@ -89,17 +89,17 @@ def _counts(changes: ChangeSet, own: Container[str] | None, is_installed: bool) 
 
 def _notes(changes: ChangeSet, dry_run: bool) -> list[str]:
     def shipped(path: str) -> str:
-        return (
-            f"; the shipped version is {path}{NEW_CONFFILE_SUFFIX}"
-            if path + NEW_CONFFILE_SUFFIX in changes.table
-            else ""
-        )
+        beside = path + NEW_CONFFILE_SUFFIX
+        if beside in changes.edited:
+            return shipped(beside)
+        return f"; the shipped version is {beside}" if beside in changes.table else ""
 
     closed = "warning: the shared directory {} keeps its mode and owner, which shut some users out"
     unrestored = "warning: {} has no backup to be restored from. Install {} again."
     return [
         *truncate_lines([unrestored.format(path, ", ".join(keys)) for path, keys in changes.unrestored.items()]),
         *(f"Kept {path}, which was edited{shipped(path)}" for path in changes.edited),
+        *truncate_lines([f"{path} had been changed, and is replaced" for path in changes.overwritten], 5),
         *(f"Another version of {path} is kept as {saved}" for saved, path in changes.moved.items()),
         *truncate_lines([f"Kept {path}, which is not part of the package" for path in changes.untracked], 100),
         *truncate_lines(list(map(closed.format, changes.closed)), 5),

@@ -44,6 +44,7 @@ class ChangeSet:
         self.watched: dict[str, list[str]] = {}  # files that users may edit, with the digests that are no edit
         self.displaced: dict[str, list[str]] = {}  # by path, the packages that take it over
         self.unrestored: dict[str, list[str]] = {}  # by path, the packages whose covered file has no backup left
+        self.overwritten: list[str] = []  # files that are not configurable, and had been changed all the same
         self.edited: list[str] = []  # configurable files that stay as a user left them
         self.closed: list[str] = []  # shared directories that keep out users whom a package would let in
         self.untracked: list[str] = []  # what belongs to no package, and stays where a package's path was or would go

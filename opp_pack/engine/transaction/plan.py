@@ -261,9 +261,13 @@ class _Planner:
         shipped: Mapping[str, Entry],
     ) -> None:
         changes, layers = self.changes, decision.layers
+        was = before[-1] if before else None
+        is_changed = was and was.packages and disk and disk.kind == FILE and not same_content(disk, was.expected)
+        if is_changed and decision.write and not any(layer.found is disk for layer in layers[:-1]):
+            changes.overwritten += [] if path in changes.moved.values() else [path]
         if not layers:
             return
-        top, was = layers[-1], before[-1] if before else None
+        top = layers[-1]
         if top.is_edited:
             changes.edited.append(path)
         elif top.is_users and was and not was.has_outsider and top.found is disk:
