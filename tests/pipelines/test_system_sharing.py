@@ -108,6 +108,46 @@ def test_a_file_with_other_content_is_a_conflict(system, release):
     assert not any(path.read_text() for path in system.path.glob("var/lib/dpkg/diversions"))
 
 
+def other_deb(directory, text):
+    control = "Package: stock\nVersion: 1\nArchitecture: all\nMaintainer: -\nDescription: -\n"
+    files = {f"{PREFIX[1:]}/{path}": content for path, content in (SHARED | {"conf/path.cfg": text}).items()}
+    run(tool("dpkg-deb"), "--build", write_tree(directory, files | {"DEBIAN/control": control}), f"{directory}.deb")
+    return f"{directory}.deb"
+
+
+@pytest.mark.parametrize(("removed", "left", "text"), [("stock", "ops", "same"), ("ops", "stock", "newer")])
+def test_a_deb_from_another_tool_can_be_upgraded_and_removed(release, tmp_path, removed, left, text):
+    system = HostDpkg(tmp_path / "root")
+    system.install(other_deb(tmp_path / "old", "same"))
+    system.install(release("deb", SHARED))
+    system.install(other_deb(tmp_path / "new", "newer"))
+    system.install(release("deb", SHARED, "2"))
+    system.remove(removed)
+    assert sorted(os.listdir(system.at(f"{PREFIX}/conf"))) == ["link", "path.cfg"]
+    assert system.at(f"{PREFIX}/conf/link").read_text() == text
+    system.remove(left)
+    assert not system.at(f"{PREFIX}/conf").exists()
+    assert not system.at("var/lib/dpkg/diversions").read_text()
+
+
+def test_a_deb_that_was_never_configured_leaves_a_shared_file(release, tmp_path):
+    """As after an unmet dependency."""
+    system = HostDpkg(tmp_path / "root")
+    system.call("--unpack", release("deb", SHARED, name="one"), release("deb", SHARED, name="two"))
+    system.call("--configure", "one")
+    system.remove("two")
+    assert sorted(os.listdir(system.at(f"{PREFIX}/conf"))) == ["link", "path.cfg"]
+    assert system.differences("one") == ""
+
+
+def test_an_upgrade_that_was_never_configured_leaves_nothing(release, tmp_path):
+    system, files = HostDpkg(tmp_path / "root"), {"opp/vendors/acme/a": ""}
+    system.install(release("deb", files))
+    system.call("--unpack", release("deb", files, "2"))
+    system.remove("ops")
+    assert not os.listdir(system.at(PREFIX))
+
+
 def test_installs_beside_a_package_from_cpack(system, release, tmp_path):
     project = write_tree(tmp_path / "stock", {"path.cfg": "same"})
     (project / "CMakeLists.txt").write_text(
