@@ -148,6 +148,14 @@ def test_an_upgrade_that_was_never_configured_leaves_nothing(release, tmp_path):
     assert not os.listdir(system.at(PREFIX))
 
 
+def test_an_interrupted_upgrade_can_be_run_again(release, tmp_path):
+    system, new = HostDpkg(tmp_path / "root"), release("deb", {"d/lib64/a.so": "new", "d/lib": Link("lib64")}, "2")
+    system.install(release("deb", {"d/lib/a.so": "old"}))
+    system.call("--unpack", new)
+    system.install(new)
+    assert system.at(f"{PREFIX}/d/lib/a.so").read_text() == "new"
+
+
 def test_installs_beside_a_package_from_cpack(system, release, tmp_path):
     project = write_tree(tmp_path / "stock", {"path.cfg": "same"})
     (project / "CMakeLists.txt").write_text(
