@@ -85,6 +85,18 @@ def test_a_new_version_over_a_lost_state_is_an_upgrade_without_rollback(machine,
     assert machine.install(packages.release(FILES, "2")).action == "upgrade" and not machine.state().kept
 
 
+@pytest.mark.parametrize("size", [0, 5000])
+def test_a_reinstall_restores_the_uninstallers_engine(machine, packages, size):
+    release, engine = packages.release(FILES), machine.path / ".opp-pack/engine"
+    machine.install(release)
+    machine.install(release)
+    whole = engine.read_bytes()
+    assert not machine.said
+    os.truncate(engine, size)
+    machine.install(release)
+    assert engine.read_bytes() == whole
+
+
 def test_fields_of_a_later_release_are_kept(machine, packages):
     machine.install(packages.release({"opp/shared": "x"}, name="later"), packages.release({"opp/shared": "x"}))
     state = json.loads(machine.read(".opp-pack/state.json"))

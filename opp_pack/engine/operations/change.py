@@ -37,6 +37,10 @@ class Change:
         self._vendor_order: dict[str, list[str]] = {}
         self._files_written = 0
 
+    @property
+    def needs_engine(self) -> bool:
+        return any(package.registration.uninstaller for package in self.packages.values())
+
     def plan(self) -> ChangeSet:
         prefix, wanted = self.prefix, dict(self.wanted)
         if prefix.database.format < FORMAT:  # an uninstall.sh of format 1 has an engine that refuses the new state
@@ -62,7 +66,7 @@ class Change:
                 for entry in changes.given_up[key].entries.values()
                 if entry.kind == FILE and not entry.source
             )
-        if any(package.registration.uninstaller for package in self.packages.values()):
+        if self.needs_engine:
             update_engine_copy(transaction.directory)
         transaction.apply(changes, needed)
 

@@ -9,6 +9,8 @@ from ..cann import bookkeeping, requirements, search
 from ..cann.layout import INSTALL_INFO, info_path
 from ..model.entries import ON_DISK, Entry, same_content
 from ..model.feedback import Feedback
+from ..model.paths import STATE_DIR
+from ..state.engine_copy import ENGINE, is_whole
 from ..state.records import Installed, Layout, Record
 from ..state.table import EXTERNAL, PREEXISTING, renamed
 from ..system.users import current_ids, parse_owner
@@ -119,6 +121,9 @@ def _only_options_differ(change: Change, changes: ChangeSet, arrival: Arrival) -
 
 def _is_worth_committing(change: Change, changes: ChangeSet) -> bool:
     """Even with nothing to do, there may be backups to free, or fresh stamps, which spare the next run its hashing."""
+    if change.needs_engine and not is_whole(change.prefix.tree.read(f"{STATE_DIR}/{ENGINE}")):
+        change.prefix.feedback.message(f"Restoring {STATE_DIR}/{ENGINE}, which uninstall.sh needs.")
+        return True
     if changes.changed_paths or change.kept != change.prefix.state.kept:
         return True
     return any(changes.records[key].stamps != changes.before[key].stamps for key in change.wanted)

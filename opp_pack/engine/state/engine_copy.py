@@ -21,8 +21,13 @@ def update_engine_copy(directory: StateDirectory) -> None:
         directory.publish(ENGINE, header + engine_zip())
 
 
+def is_whole(engine: bytes | None) -> bool:
+    """Whether it has its first line, and the record that ends a zip file."""
+    return bool(engine and engine.startswith(_START) and engine[-22:-18] == b"PK\x05\x06")
+
+
 def _is_newer(engine: bytes) -> bool:
-    if not engine.startswith(_START):
+    if not is_whole(engine):
         return False
     version = engine[len(_START) :].partition(b"\n")[0].decode(errors="replace")
     try:

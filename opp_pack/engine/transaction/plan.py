@@ -308,7 +308,7 @@ class _Planner:
         if entry.kind == DIR and layer.entry.target:
             return f"is a link to {layer.entry.target}, not to a directory inside the prefix"
         is_own = any(conflict.claim.holder in each.holders for each in before)
-        return "differs" if is_own else "differs, and belongs to no package"
+        return "differs, and was not put there by this package" if is_own else "differs, and belongs to no package"
 
 
 def _named(holders: Collection[str]) -> list[str]:
