@@ -19,6 +19,7 @@ def failing(packages, commands):
     "commands",
     [
         "mv mine mine.old",
+        "mv -f mine a",
         "mkdir old && mv mine d same old && touch old/made",
         "sed -i.bak s/s/x/ same",
         "rm -f a same && mkdir a same && touch a/made",

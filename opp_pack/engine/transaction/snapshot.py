@@ -68,11 +68,17 @@ class Listings:
     def restore(self, journalled: Container[str]) -> list[str]:
         """Delete what the hooks wrote, and move back what they moved. Returns what had to stay where it is."""
         tree, before = self._tree, self._before
-        origins = {(found.st_ino, found.st_mtime_ns): path for path, found in before.items()}
+        origins = {_identity(found): path for path, found in before.items()}
         unprotected = {found.st_ino for path, found in before.items() if path not in journalled}
 
+        def is_newcomer(path: str, found: os.stat_result) -> bool:
+            if path not in before:
+                return path not in journalled
+            was_moved_here = _identity(found) != _identity(before[path]) and _identity(found) in origins
+            return was_moved_here or kind_of(found) != kind_of(before[path])
+
         def tidy(path: str, found: os.stat_result) -> Iterator[str]:
-            origin, is_directory = origins.get((found.st_ino, found.st_mtime_ns)), kind_of(found) == DIR
+            origin, is_directory = origins.get(_identity(found)), kind_of(found) == DIR
             if is_directory:
                 open_directories([path], tree)
             if origin and tree.lstat(parent(origin)) and not tree.lstat(origin):
@@ -95,9 +101,14 @@ class Listings:
                 with suppress(OSError):
                     open_directories([directory], tree)
                     for path, found in self._inside(directory).items():
-                        if kind_of(found) != kind_of(before[path]) if path in before else path not in journalled:
+                        if is_newcomer(path, found):
                             left += tidy(path, found)
         return sorted(left)
 
     def _inside(self, directory: str) -> dict[str, os.stat_result]:
         return lstat_all(self._tree, [f"{directory}/{name}" for name in self._tree.names(directory)])
+
+
+def _identity(found: os.stat_result) -> tuple[int, int]:
+    """What a rename keeps. The inode alone may be that of a deleted file, used again."""
+    return found.st_ino, found.st_mtime_ns
