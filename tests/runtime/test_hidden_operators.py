@@ -31,6 +31,18 @@ def test_an_install_names_what_it_hides_once(cli, packages, cann):
     assert opp_pack.install(package, prefix=cann).notes == ()
 
 
+def test_a_dry_run_says_what_the_install_then_does(packages, cann):
+    other = below("opp/vendors/other", {OPS_INFO: ops_info("Own")})
+    upgrade = below("opp/vendors/acme", {OPS_INFO.replace("aic-", "new-"): ops_info("Mul", "Own")})
+    for package, notes in [
+        (packages.build(ACME), (HIDES_ADD,)),
+        (packages.build(other, name="other"), ("note: other hides operators of the vendor acme: Own",)),
+        (packages.build(upgrade), ("warning: the vendor other hides operators of acme: Own", HIDES_ADD[:-3] + "Mul")),
+    ]:
+        assert opp_pack.install(package, prefix=cann, dry_run=True).notes == notes
+        assert opp_pack.install(package, prefix=cann).notes == notes
+
+
 @pytest.mark.parametrize("outside", [False, True])
 def test_a_run_file_names_what_it_hides(packages, cann, tmp_path, monkeypatch, outside):
     monkeypatch.setenv("ASCEND_OPP_PATH", f"{cann}/opp")

@@ -55,6 +55,31 @@ class Provider(NamedTuple):
         return os.path.realpath(directory) == os.path.realpath(self.directory)
 
 
+class Disk:
+    """The files as they are, or as a dry run says that they would be."""
+
+    def __init__(self, planned: Mapping[str, str] | None = None) -> None:
+        """`planned` has the text that files would have. That of a file which would be removed is empty."""
+        self._planned = {os.path.realpath(path): text for path, text in (planned or {}).items()}
+
+    def read_text(self, path: str) -> str:
+        real = os.path.realpath(path)
+        return self._planned[real] if real in self._planned else read_text(path)
+
+    def list_names(self, directory: str) -> list[str]:
+        return sorted({*list_names(directory), *self._planned_in(directory)})
+
+    def is_directory(self, path: str) -> bool:
+        return "\0" not in path and (os.path.isdir(path) or bool(self._planned_in(path)))  # Python 3.7 raises for a NUL
+
+    def _planned_in(self, directory: str) -> list[str]:
+        start = os.path.realpath(directory) + "/"
+        return [path[len(start) :].partition("/")[0] for path in self._planned if path.startswith(start)]
+
+
+_AS_IT_IS = Disk()
+
+
 def parse_config(text: str) -> VendorList:
     """The list as it was meant. opbase, ge and torch_npu each read the file in a way of their own."""
     lines = text.rstrip("\n").split("\n") if text else []
@@ -115,12 +140,12 @@ def in_search_order(paths: Iterable[str], read_config: Callable[[str], str]) -> 
     return sorted(paths, key=key)
 
 
-def search_order(opp: str, home: str, custom_path: str) -> list[Provider]:
+def search_order(opp: str, home: str, custom_path: str, disk: Disk = _AS_IT_IS) -> list[Provider]:
     """The providers on this host, each once. The arguments are the values of CANN's variables, or empty."""
     elements = filter(None, custom_path.split(":"))
     providers = [Provider(os.path.basename(os.path.abspath(each)), each, CUSTOM_PATH) for each in elements]
     if opp:
-        listed = parse_config(read_text(os.path.join(opp, "vendors", CONFIG))).names
+        listed = parse_config(disk.read_text(os.path.join(opp, "vendors", CONFIG))).names
         providers += [Provider(name, os.path.join(opp, "vendors", name), CONFIG) for name in listed]
     latest = os.path.join(home, "opp_latest")
     base = latest if home and os.path.exists(latest) else opp
@@ -128,7 +153,7 @@ def search_order(opp: str, home: str, custom_path: str) -> list[Provider]:
         providers.append(Provider(BUILT_IN, os.path.join(base, BUILT_IN), BUILT_IN))
     distinct: dict[str, Provider] = {}
     for provider in providers:
-        if "\0" not in provider.directory and os.path.isdir(provider.directory):  # Python 3.7 raises for a NUL
+        if disk.is_directory(provider.directory):
             distinct.setdefault(os.path.realpath(provider.directory), provider)
     return list(distinct.values())
 
@@ -165,27 +190,32 @@ def ops_info_chip(path: str) -> str | None:
     return match[1] or "" if match else None
 
 
-def hiding_notes(opp: str, vendors: Sequence[str], paths: Iterable[str] = ()) -> list[str]:
-    """Lines that say which operators a package hides, or is hidden by, now that it is installed.
+def decides_hiding(path: str) -> bool:
+    """Whether `hiding_notes` may read the file at this path of a prefix."""
+    return path.endswith(f"/{CONFIG}") or bool(_OPS_INFO.search(path) and path.endswith(".json"))
+
+
+def hiding_notes(opp: str, vendors: Sequence[str], paths: Iterable[str] = (), disk: Disk = _AS_IT_IS) -> list[str]:
+    """Lines that say which operators a package hides, or is hidden by, once it is on the `disk`.
 
     It has these vendors of `opp`/vendors. Its `paths`, relative to the prefix, show what it adds to built-in/.
     """
     opp, custom_path, start = os.path.abspath(opp), os.environ.get(CUSTOM_PATH, ""), f"opp/{BUILT_IN}/"
     shipped = [path[len(start) :] for path in paths if path.startswith(start) and path.endswith(".json")]
     ours = [os.path.realpath(os.path.join(opp, "vendors", name)) for name in vendors]
-    order = search_order(opp, os.path.dirname(opp), custom_path)
+    order = search_order(opp, os.path.dirname(opp), custom_path, disk)
     if ours and not {os.path.realpath(each.directory) for each in order}.intersection(ours):
         # Installed outside CANN, they are used through set_env.bash, which puts them first.
         cann = os.environ.get("ASCEND_OPP_PATH", ""), os.environ.get("ASCEND_HOME_PATH", "")
-        order = search_order(*cann, ":".join([*ours, custom_path]))
-    own_files = [*shipped, *(path for directory in ours for path in _ops_info_files(directory))]
+        order = search_order(*cann, ":".join([*ours, custom_path]), disk)
+    own_files = [*shipped, *(path for directory in ours for path in _ops_info_files(directory, disk))]
     chips = {ops_info_chip(path) for path in own_files} if len(order) > 1 else set()
     is_ours = [os.path.realpath(each.directory) in ours for each in order]
     declared = []
     for provider in order:
         # CANN's files are megabytes each, and matter to a package of CANN's only as far as it ships them.
-        files = shipped if provider.is_built_in and not ours else _ops_info_files(provider.directory)
-        declared.append(_declared(provider.directory, [path for path in files if ops_info_chip(path) in chips]))
+        files = shipped if provider.is_built_in and not ours else _ops_info_files(provider.directory, disk)
+        declared.append(_declared(provider.directory, [path for path in files if ops_info_chip(path) in chips], disk))
     notes = []
     for (first, later), operators in hidden_operators(declared).items():
         if is_ours[first]:
@@ -220,19 +250,19 @@ def _described(provider: Provider) -> str:
     return "CANN (built-in)" if provider.is_built_in else f"the vendor {provider.name}"
 
 
-def _ops_info_files(provider: str) -> list[str]:
+def _ops_info_files(provider: str, disk: Disk) -> list[str]:
     """With any other files that lie beside them."""
-    directories = [*(f"{TBE}/config/{chip}" for chip in list_names(f"{provider}/{TBE}/config")), *CPU_CONFIGS]
-    return [f"{directory}/{name}" for directory in directories for name in list_names(f"{provider}/{directory}")]
+    directories = [*(f"{TBE}/config/{chip}" for chip in disk.list_names(f"{provider}/{TBE}/config")), *CPU_CONFIGS]
+    return [f"{directory}/{name}" for directory in directories for name in disk.list_names(f"{provider}/{directory}")]
 
 
-def _declared(provider: str, paths: Iterable[str]) -> dict[str, set[str]]:
+def _declared(provider: str, paths: Iterable[str], disk: Disk) -> dict[str, set[str]]:
     """The operators in these files of a provider, by chip. A damaged file declares none."""
     operators: dict[str, set[str]] = {}
     for path in paths:
         chip = ops_info_chip(path)
         if chip is not None:
             with suppress(ValueError, RecursionError):
-                document = json.loads(read_text(f"{provider}/{path}").lstrip("\ufeff"))
+                document = json.loads(disk.read_text(f"{provider}/{path}").lstrip("\ufeff"))
                 operators.setdefault(chip, set()).update(document if isinstance(document, dict) else ())
     return operators

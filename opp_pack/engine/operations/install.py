@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
+from ..archive.contents import read
 from ..archive.release import Release
 from ..cann import bookkeeping, requirements, search
 from ..cann.layout import INSTALL_INFO, info_path
-from ..model.entries import ON_DISK, Entry, same_content
+from ..model.entries import FILE, ON_DISK, Entry, same_content
 from ..model.feedback import Feedback
 from ..model.paths import STATE_DIR
 from ..state.engine_copy import ENGINE, is_whole
@@ -48,7 +50,8 @@ def install(releases: Sequence[Release], asked: InstallOptions, feedback: Feedba
             check_elf_headers(changes)
         elif changed or _is_worth_committing(change, changes):
             _carry_out(change, changes, hooked, asked.quiet)
-    notes = _hidden_operators(prefix, changed) if changed and not asked.dry_run else []
+    disk = _planned_disk(prefix, changes) if asked.dry_run else search.Disk()
+    notes = _hidden_operators(prefix, changed, disk) if changed else []
     return report(prefix.path, steps, changes, asked.dry_run, notes)
 
 
@@ -129,8 +132,17 @@ def _is_worth_committing(change: Change, changes: ChangeSet) -> bool:
     return any(changes.records[key].stamps != changes.before[key].stamps for key in change.wanted)
 
 
-def _hidden_operators(prefix: Prefix, changed: Sequence[Arrival]) -> list[str]:
+def _planned_disk(prefix: Prefix, changes: ChangeSet) -> search.Disk:
+    texts = {entry.path: b"" for entry in changes.removals if search.decides_hiding(entry.path)}
+    for entry, holder in changes.writes:
+        if entry.kind == FILE and search.decides_hiding(entry.path):
+            release = changes.wanted[holder].release if holder in changes.wanted else None
+            texts[entry.path] = read(entry, release.package if release else None)
+    return search.Disk({f"{prefix.path}/{path}": os.fsdecode(text) for path, text in texts.items()})
+
+
+def _hidden_operators(prefix: Prefix, changed: Sequence[Arrival], disk: search.Disk) -> list[str]:
     vendors = [name for each in changed for name in bookkeeping.vendors_of(each.release.declarations)]
     is_cann = changed[0].package.options.layout == Layout.CANN
     paths = (entry.path for each in changed for entry in each.release.declarations)
-    return search.hiding_notes(f"{prefix.path}/opp" if is_cann else prefix.path, vendors, paths)
+    return search.hiding_notes(f"{prefix.path}/opp" if is_cann else prefix.path, vendors, paths, disk)
