@@ -79,8 +79,8 @@ def cann(**versions):
     return {f"share/info/{name}/version.info": text for name, text in versions.items()}
 
 
-def closed(*paths):
-    return {"modes": dict.fromkeys(paths, 0o750), "options": {"user": OTHER}}
+def closed(*paths, mode=0o750):
+    return {"modes": dict.fromkeys(paths, mode), "options": {"user": OTHER}}
 
 
 def by_variables(**wrong):
@@ -159,6 +159,8 @@ FAULTS = [
     ("no-cann", "neither built-in/", Case(files=SET_ENV_SH, **by_variables(ASCEND_OPP_PATH="{}")), True),
     ("unset-variable", "does not exist", Case(files=SET_ENV_SH, **by_variables(ASCEND_HOME_PATH="{}/old")), True),
     ("unset-variable", "LD_LIBRARY_PATH", Case(files=SET_ENV_SH, **by_variables(LD_LIBRARY_PATH="/mine")), True),
+    ("missing-kernel", "as JSON", Case({f"{KERNEL}.json": "{"}, options={"checksums": True}), False),
+    ("unreadable-vendor", "ascend910b", Case(**closed(f"{ACME}/{TBE}/config/ascend910b", mode=0o711)), True),
     ("kernel-checksum", "sha256", Case({f"{KERNEL}.o": "other"}, options={"checksums": True}), False),
 ]
 HEALTHY = {
@@ -208,7 +210,7 @@ def test_the_commands_of_one_report_together_mend_all(root, monkeypatch, case):
     case.make(root, monkeypatch)
     commands = [re.sub(r"^[A-Z][^:]*: ", "", finding.fix) for finding in case.findings(root)]
     assert len(commands) > 1
-    subprocess.run([tool("bash"), "-euc", "\n".join(commands)], check=True)
+    subprocess.run([tool("bash"), "-euc", "\n".join(commands)], check=True, umask=0o077)
     assert case.findings(root) == ()
 
 

@@ -18,13 +18,16 @@ from ..rules.set_env import fixed_directory
 from . import commands
 
 _NOT_FOR_THE_RUNTIME = ("bin/", "scripts/")
+_OPS_INFO = f"{TBE}/config/"
 _LIBRARY_PATH = "LD_LIBRARY_PATH"
 
 
 def check_access(provider: Provider, tree: ProviderTree, unlisted: Sequence[str], user: User) -> Iterator[Finding]:
     """`unlisted` has the directories that this process could not look into."""
     files = (entry for name, entry in tree.files.items() if not name.startswith(_NOT_FOR_THE_RUNTIME))
-    barriers = (*map(user.file_barriers, files), *map(user.barriers, unlisted))
+    # The runtime lists the directories of the ops-info files, and only enters the others.
+    searched = {os.path.dirname(f"{provider.directory}/{name}") for name in tree.files if name.startswith(_OPS_INFO)}
+    barriers = (*map(user.file_barriers, files), *map(user.barriers, (*unlisted, *searched)))
     if closed := sorted({path for paths in barriers for path in paths}):
         fix = commands.open_up(closed, provider.directory)
         others = f" and {count(len(closed) - 1, 'other path')}" if closed[1:] else ""
@@ -33,7 +36,8 @@ def check_access(provider: Provider, tree: ProviderTree, unlisted: Sequence[str]
     library = tree.files.get(API_LIBRARY)
     if library and (uid := int(library.owner.partition(":")[0])) not in (0, user.uid):
         message = f"{API_LIBRARY} belongs to user {uid}, and neither to root nor to {user.name}"
-        fix = f"chown {user.uid} {shlex.quote(str(library.source))}"
+        path = shlex.quote(str(library.source))
+        fix = f"chown 0 {path} && chmod a+r {path}"  # so it also goes on working for its present owner
         yield Finding("untrusted-owner", provider.directory, message, fix, API_LIBRARY)
 
 

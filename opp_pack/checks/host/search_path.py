@@ -83,25 +83,24 @@ def _check_list(host: Host) -> Iterator[Finding]:
     """Each command also does what those before it did, so none undoes another."""
     config = host.config
     listed, _, faults = parse_config(read_text(config))
+    directories, unlisted = {name: os.path.join(host.vendors, name) for name in listed}, host.unlisted_vendors()
+    kept = [name for name, directory in directories.items() if may_be_vendor(directory) or _vendors_in(directory)]
+    complete = [*kept, *(vendor.name for vendor in unlisted)]
     if faults and os.path.lexists(config):
         message = "; ".join(faults) if os.path.isfile(config) else "it is not a file"
-        yield Finding("invalid-config", config, message, commands.write_config(host, listed), config)
-    directories = {name: os.path.join(host.vendors, name) for name in listed}
-    present = [name for name in listed if may_be_vendor(directories[name])]
-    for name in (name for name in listed if name not in present):
+        yield Finding("invalid-config", config, message, commands.write_config(host, listed or complete), config)
+    for name in (name for name in listed if not may_be_vendor(directories[name])):
         directory, lack = directories[name], "absent"
-        fix = f"Install it again, or take it off the list: {commands.write_config(host, present)}"
+        fix = f"Install it again, or correct the list: {commands.write_config(host, kept or complete)}"
         if os.path.isdir(directory):
             lack = "its directory has no op_api/, op_impl/ or op_proto/"
         if inner := _vendors_in(directory)[:1]:  # as `cp -r` leaves it, if the target exists
             lack = f"its files are too deep, in {inner[0]}"
             fix = f"mv {shlex.quote(inner[0])}/* {shlex.quote(directory)}"
         yield Finding("absent-vendor", config, f"the vendor {name} is listed, but {lack}", fix, directory)
-    unlisted = host.unlisted_vendors()
     for vendor in unlisted:
         message = f"the vendor {vendor.name} is neither in config.ini nor in ${CUSTOM_PATH}"
-        kept = [name for name in listed if name in present or _vendors_in(directories[name])]
-        fix = f"To use it: {commands.write_config(host, [*kept, *(each.name for each in unlisted)])}"
+        fix = f"To use it: {commands.write_config(host, complete)}"
         yield Finding("unlisted-vendor", config, message, fix, vendor.directory)
 
 

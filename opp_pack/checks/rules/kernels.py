@@ -19,14 +19,17 @@ _KERNEL = re.compile(r"((?:.*/)?kernel/(?i:ascend|kirin)[^/]+)/.+", re.DOTALL)
 
 
 def check_kernel_files(entries: Sequence[Entry], indexed: Container[str], feedback: Feedback) -> Iterator[Finding]:
-    """A missing binary that is `indexed` is left to the rule on the kernel index."""
+    """A missing or empty file of a binary that is `indexed` is left to the rule on the kernel index."""
     shipped = {entry.path: entry for entry in entries if entry.kind != DIR and _KERNEL.fullmatch(entry.path)}
     descriptions = [entry for path, entry in shipped.items() if entry.kind == FILE and path.endswith(".json")]
     expected = {}
     for entry, outcome in for_each(_described, descriptions, None, feedback, "Reading kernels"):
         if isinstance(outcome, str):
             message = f"{entry.path} cannot be read as JSON: {outcome}"
-            yield Finding("unreadable-file", entry.scope.origin, message, "Build it again.", entry.path)
+            is_needed = entry.path.removesuffix(".json") + ".o" in indexed
+            if entry.size or not is_needed:
+                rule = "missing-kernel" if is_needed else "unreadable-file"
+                yield Finding(rule, entry.scope.origin, message, "Build it again.", entry.path)
         elif outcome:
             name, digest = outcome
             path = posixpath.normpath(posixpath.join(entry.path, "..", name))
