@@ -76,6 +76,13 @@ def test_a_change_is_told_once_with_its_chips(write, tmp_path):
     assert unacknowledged(changes, ["Cast.removed", "Cast.output.z.added"]) == changes[2:]
 
 
+def test_a_file_that_was_copied_to_another_chip_is_for_that_chip(write, tmp_path):
+    for side, chip in [("old", "a"), ("old", "b"), ("new", "a")]:
+        write(f"{side}/op_impl/ai_core/tbe/config/{chip}/aic-a-ops-info.json", cast())
+    changes = compare(read_source(tmp_path / "old"), read_source(tmp_path / "new"))
+    assert [(change.key, change.chips) for change in changes] == [("Cast.removed", ("b",))]
+
+
 def test_new_checkpoints_are_classed_by_their_updates(catalog):
     first = 'REGISTER_OP_VERSION(a).AddCheckpoint("", OpVersionDesc().NewInput("X", ""))'
     old = catalog("old.cc", first + ";")

@@ -34,6 +34,8 @@ def read_ops_info(data: bytes, path: str) -> Catalog:
 
 def chip_of(ops_info: str) -> str:
     path = PurePath(ops_info)
+    if path.parts[-4:-2] == ("tbe", "config"):  # the runtime goes by the directory, whatever the file is called
+        return path.parent.name
     if named := re.match(r"aic-(.+?)-ops[-_]info", path.name):
         return named[1]
     return path.parent.name if path.parent.parent.name == "config" else ANY_CHIP
