@@ -28,6 +28,12 @@ def test_a_shared_directory_keeps_its_mode(machine, packages):
     assert mode(machine.path / "opp/common") == 0o550 and machine.faults() == set()
 
 
+def test_manifests_that_only_disagree_about_a_directory_get_no_warning(machine, packages):
+    opened = '<dir_info><path value="opp/common" install_mod="755"/></dir_info>'
+    machine.install(packages.release(SHARED, name="a"))
+    assert machine.install(packages.release(SHARED, name="b", extra=opened)).notes == ()
+
+
 @pytest.mark.parametrize("dry_run", [False, True])
 def test_conflicts_are_refused_together_and_name_the_owner(machine, packages, dry_run):
     machine.install(packages.release({"opp/theirs": "a", "opp/missing": "a"}, name="a"))

@@ -92,7 +92,9 @@ def _prepare(change: Change, key: str, release: Release, asked: InstallOptions, 
     replaceable = set(map(prefix.real, [*bookkept, *stock_placeholders(prefix, entries)]))
     is_lost = not ours and (installer == stock.OPP_PACK or _is_ours_already(prefix, added))
     record = Record.of(entries, owners)._replace(stored=change.records[key].stored if ours else None)
-    change.wanted[key] = Wanted(record, release, overwrite=asked.overwrite, cover_untracked=replaceable, adopt=is_lost)
+    change.wanted[key] = Wanted(
+        record, release, overwrite=asked.overwrite, cover_untracked=replaceable, adopt=is_lost, for_all=options.for_all
+    )
     used_at = prefix.path[len(asked.docker_root) :] if asked.docker_root else ""
     for old in dict.fromkeys(each.registration for each in (ours, before) if each) or [Registration()]:
         change.updates.append(registries.Update(old, registration, options.ids, options.for_all, used_at))

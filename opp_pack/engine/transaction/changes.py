@@ -22,6 +22,7 @@ class Wanted(NamedTuple):
     overwrite: bool = False
     cover_untracked: Container[str] = ()  # paths that need no `overwrite` if they belong to no package
     adopt: bool = False
+    for_all: bool = False
     undo_hook: bool = False  # put back what its hook has edited
 
 

@@ -276,8 +276,8 @@ class _Planner:
         covers_anew = any(layer.found is disk and layer.entry.scope.rank != Rank.PLACEHOLDER for layer in layers[:-1])
         if arrived and disk and covers_anew:
             changes.displaced[path] = arrived
-        wishes = [shipped[key] for key in top.holders if key in changes.wanted and key in shipped]
-        if top.entry.kind == DIR and any(_shuts_out(top.entry, wish) for wish in wishes):
+        keys = [key for key in top.holders if key in changes.wanted and key in shipped]
+        if top.entry.kind == DIR and any(_shuts_out(top.entry, shipped[k], changes.wanted[k].for_all) for k in keys):
             changes.closed.append(path)
 
     def _plan_new_conffile(self, path: str, before: Layers, decision: Decision) -> None:
@@ -315,8 +315,8 @@ def _named(holders: Collection[str]) -> list[str]:
     return [holder for holder in holders if holder != PREEXISTING]
 
 
-def _shuts_out(present: Entry, wish: Entry) -> bool:
+def _shuts_out(present: Entry, wish: Entry, for_all: bool) -> bool:
     """Whether a directory that is closed to others is meant to be open to them, or to an owner among them."""
     (uid, gid), (wanted_uid, wanted_gid) = ids_of(present), ids_of(wish)
     is_other = wanted_uid not in (0, uid) and wanted_gid != gid
-    return not present.mode & 0o001 and bool(wish.mode & 0o001 or is_other)
+    return not present.mode & 0o001 and bool((for_all and wish.mode & 0o001) or is_other)
