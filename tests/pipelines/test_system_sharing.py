@@ -78,6 +78,13 @@ def test_an_upgrade_changes_the_modes_of_directories(system, release):
     assert not os.listdir(system.at(PREFIX))
 
 
+def test_a_directory_that_an_upgrade_drops_keeps_the_mode_of_another_package(system, release):
+    system.install(release(system.suffix, {"d/a": ""}, name="other", subdir_mod=700))
+    system.install(release(system.suffix, {"d/b": ""}, subdir_mod=700))
+    system.install(release(system.suffix, {"e/b": ""}, "2"))
+    assert mode(system.at(f"{PREFIX}/d")) == 0o700
+
+
 def test_a_directory_that_the_manifest_does_not_declare_keeps_its_mode(system, release):
     (write_tree(system.at(PREFIX), {"opp/theirs": ""}) / "opp").chmod(0o750)
     body = '<file_info install_path="opp"><file value="a"/></file_info>'
