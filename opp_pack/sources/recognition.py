@@ -28,7 +28,7 @@ def recognise(path: str) -> tuple[str, Callable[[Request], Source] | None]:
             return kind, module.open_source
     for module in _kinds():
         if suffix := next(filter(path.endswith, module.SUFFIXES), None):
-            if start and start.lstrip().startswith(b"<"):
+            if start and start.lstrip().lower().startswith((b"<!doctype html", b"<html")):
                 hint = "A download that fails or needs a login can give one. Download the file again."
                 raise PackError("this is a web page, not a package", hint, where=path)
             return module.SUFFIXES[suffix], module.open_source

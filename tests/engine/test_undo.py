@@ -1,10 +1,13 @@
 """An undo meets a tree that a hook, or a user after a crash, has rearranged."""
 
 import os
+import signal
+import sys
 
 import pytest
 
 from opp_pack.engine.model.errors import PackError
+from tests.engine.faults import with_fault
 
 FILES = {"opp/a": "1", "opp/same": "same", "opp/d/e": "e"}
 
@@ -51,12 +54,7 @@ def test_recovery_moves_aside_what_is_in_its_way(machine, packages):
     hook = {"script/ops_custom_install.sh": "#!/bin/sh\nkill -9 $PPID\n"}
     files = {"opp/turns/file": "2", "opp/stays/file": "2", **hook}
     release = packages.release(files, "2", info="<install_script>script/install.sh</install_script>")
-    if not (child := os.fork()):
-        try:
-            machine.install(release)
-        finally:
-            os._exit(0)
-    assert os.waitpid(child, 0)[1] == 9
+    assert with_fault(lambda: machine.install(release), step=sys.maxsize, fault=None) == -signal.SIGKILL
     machine.remove("opp/stays")
     for path in ("opp/turns/mine", "opp/goes/mine", "opp/stays"):
         machine.write(path, "the user's")
