@@ -1,6 +1,7 @@
 """Runs opp-pack and its peers in turns on one tree, and prints medians, ratios and peak memory."""
 
 import argparse
+import compileall
 import os
 import sys
 import tempfile
@@ -27,6 +28,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=groups, help="default: all")
     parser.add_argument("--scratch", help="a directory on the disk to measure; default: $TMPDIR")
     options = parser.parse_args()
+    compileall.compile_dir(REPOSITORY / "opp_pack", quiet=1)  # as pip does; $PYTHONDONTWRITEBYTECODE may be set
     with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
         directory = Path(scratch)
         if options.tree:
