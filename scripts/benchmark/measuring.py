@@ -41,15 +41,22 @@ def peak_bytes(run: Run, directory: Path) -> int:
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process, peak = subprocess.Popen(run.command, shell=True, cwd=directory, **quiet), 0
     while process.poll() is None:
-        peak = max(peak, _bytes_with_children(str(process.pid)))
+        # All are listed before any is measured. A child that is forked in between would count shared pages twice.
+        peak = max(peak, sum(map(_proportional_bytes, _with_children(str(process.pid)))))
         time.sleep(0.005)
     return peak
 
 
-def _bytes_with_children(pid: str) -> int:
-    total = 0
-    with suppress(OSError, IndexError):  # it may end at any moment
-        total += 1024 * int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
+def _with_children(pid: str) -> list[str]:
+    found = [pid]
+    with suppress(OSError):  # it may end at any moment
         for thread in Path(f"/proc/{pid}/task").iterdir():
-            total += sum(map(_bytes_with_children, (thread / "children").read_text().split()))
-    return total
+            for child in (thread / "children").read_text().split():
+                found += _with_children(child)
+    return found
+
+
+def _proportional_bytes(pid: str) -> int:
+    with suppress(OSError, IndexError):
+        return 1024 * int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
+    return 0
