@@ -11,6 +11,7 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+os.environ.pop("PYTHONUNBUFFERED", None)  # containers often set it, and it hides output that comes out of order
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ def run_command(command: Callable[[], int]) -> int:
             setattr(sys, name, os.fdopen(number, "r" if name == "stdin" else "w", closefd=False))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="surrogateescape")
+            stream.reconfigure(errors="surrogateescape", line_buffering=True)  # so that a log has both in order
     raise_on_stop_signals()
     try:
         try:
