@@ -59,6 +59,8 @@ class Case:
     built_in: str = "Add"
 
     def make(self, root, monkeypatch):
+        if "user" in self.options and os.geteuid() != 0:
+            pytest.skip("needs root, because another user trusts no other owner of a library")
         vendors = {"acme": vendor_files(self.acme)} | ({"two": vendor_files(chip=self.second)} if self.second else {})
         files = {path: content() if callable(content) else content for path, content in self.files.items()}
         make_host(root, vendors, files, self.built_in)
@@ -164,7 +166,8 @@ FAULTS = [
     ("kernel-checksum", "sha256", Case({f"{KERNEL}.o": "other"}, options={"checksums": True}), False),
 ]
 HEALTHY = {
-    "plain": Case(options={"user": OTHER, "chip": "Ascend910B3", "checksums": True}),
+    "plain": Case(options={"chip": "Ascend910B3", "checksums": True}),
+    "for another user": Case(options={"user": OTHER}),
     "by the variables": Case(env={"ASCEND_HOME_PATH": "{}", "ASCEND_OPP_PATH": "{}/opp"}, options={"prefix": None}),
     "set_env.bash sourced": Case(env=SOURCED),
     "the vendors' directory too": Case(env={"ASCEND_CUSTOM_OPP_PATH": f"{{0}}/{ACME}:{{0}}/opp"}),
