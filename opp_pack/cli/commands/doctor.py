@@ -45,6 +45,6 @@ def command(
         print_json(result.findings)
     else:
         texts = (lint_report.as_text(finding, with_symptom=True) for finding in result.findings)
-        print(aligned(result.facts), *texts, sep="\n\n", end="\n\n", flush=True)
+        print(aligned(result.facts), *texts, sep="\n\n", end="\n\n")
     print_message(result.summary)
     raise Exit(int(not result.ok))

@@ -38,7 +38,7 @@ def command(
     if json:
         print_json(result.providers)
     for number, provider in enumerate(() if json else result.providers, 1):
-        print(_as_text(number, provider), flush=True)
+        print(_as_text(number, provider))
     for line in (result.summary, *result.hints):
         print_message(line)
     raise Exit(int(not result.providers))

@@ -70,7 +70,6 @@ def print_change_report(
     if as_json and not result.dry_run:
         try:
             print_json(result)
-            sys.stdout.flush()
         except OSError as error:
             _discard(1)
             print_message(f"warning: the report could not be written: {error.strerror}")
@@ -98,7 +97,7 @@ def print_verify_report(result: VerifyResult, as_json: bool) -> None:
 def _print_to_stderr(text: str) -> None:
     """A message that cannot be shown must not stop the command."""
     try:
-        print(text, file=sys.stderr, flush=True)
+        print(text, file=sys.stderr)
     except OSError:
         _discard(2)
 
