@@ -167,7 +167,7 @@ FAULTS = [
 ]
 HEALTHY = {
     "plain": Case(options={"chip": "Ascend910B3", "checksums": True}),
-    "for another user": Case(options={"user": OTHER}),
+    "for another user": Case(options={"user": OTHER, "chip": "Ascend910B3", "checksums": True}),
     "by the variables": Case(env={"ASCEND_HOME_PATH": "{}", "ASCEND_OPP_PATH": "{}/opp"}, options={"prefix": None}),
     "set_env.bash sourced": Case(env=SOURCED),
     "the vendors' directory too": Case(env={"ASCEND_CUSTOM_OPP_PATH": f"{{0}}/{ACME}:{{0}}/opp"}),
